@@ -1,0 +1,1 @@
+"""Sensitivities and set-point search."""

@@ -1,0 +1,1 @@
+"""Reading, aligning and splitting measured data."""

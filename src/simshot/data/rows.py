@@ -1,0 +1,104 @@
+"""The one table shape that serves support, query and prediction."""
+
+import hashlib
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from simshot.files import publishing
+from simshot.process import Process
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of a process in its own units. Each run's rows are together and in time order.
+
+    A run of a dynamic process is unbroken: its rows are about `step_s` apart, and a long gap starts another.
+    """
+
+    x: Array  # (rows, inputs), never blank
+    y: Array  # (rows, outputs), NaN where not measured or hidden
+    given: Array  # (rows, outputs), the measurements that may start a run's state, NaN elsewhere
+    time: Array  # (rows,) seconds
+    run: Array  # (rows,) a whole number for each run
+    run_name: Array  # (rows,) the user's name for the run; the parts of a split run share it
+
+    @classmethod
+    def of(
+        cls,
+        process: Process,
+        x: Array,
+        y: Array | None = None,
+        time: Array | None = None,
+        run: Array | None = None,
+        run_name: Array | None = None,
+    ) -> Self:
+        """Build rows; by default they are one unlabelled run."""
+        count = len(x)
+        y = np.full((count, len(process.outputs)), np.nan) if y is None else np.asarray(y, float)
+        time = np.arange(count) * (process.step_s or 1.0) if time is None else np.asarray(time, float)
+        run = np.zeros(count, int) if run is None else np.asarray(run)
+        index = np.arange(count)
+        first = np.maximum.accumulate(np.where(run != np.roll(run, 1), index, 0))
+        given = np.where((index - first < process.start_rows)[:, None], y, np.nan)
+        names = run if run_name is None else np.asarray(run_name)
+        return cls(np.asarray(x, float), y, given, time, run, names)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, index: slice | Array) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    @cached_property
+    def runs(self) -> list[slice]:
+        edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self)]
+        return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+    @property
+    def labelled(self) -> Array:
+        """(rows,) whether any output was measured."""
+        return np.isfinite(self.y).any(axis=1)
+
+    @property
+    def targets(self) -> Array:
+        """(rows, outputs) the labels that a model can be scored on: those it is not given."""
+        return np.where(np.isnan(self.given), self.y, np.nan)
+
+    def keeping_labels(self, keep: Array | bool) -> Self:
+        """The same rows, with labels only where `keep` is true. The inputs stay, as history."""
+        return replace(self, y=np.where(np.reshape(keep, (-1, 1)), self.y, np.nan))
+
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        for array in (self.x, self.y, self.given, self.time, np.diff(self.run) != 0):
+            digest.update(np.where(np.isnan(array), np.inf, array).tobytes())
+        return digest.hexdigest()[:16]
+
+
+def write_rows(rows: Rows, process: Process, path: Path, **extra: Array) -> None:
+    """Store rows as Parquet. Columns that are not variables start with '_'."""
+    columns = {"_run": rows.run, "_run_name": rows.run_name.astype(str), "_time_s": rows.time}
+    columns |= dict(zip(process.inputs + process.outputs, [*rows.x.T, *rows.y.T], strict=True))
+    columns |= {f"_{name}": values for name, values in extra.items()}
+    with publishing(path) as draft:
+        pd.DataFrame(columns).to_parquet(draft, index=False)
+
+
+def read_rows(path: Path, process: Process) -> Rows:
+    table = pd.read_parquet(path)
+    parts = (process.inputs, process.outputs, "_time_s", "_run", "_run_name")
+    return Rows.of(process, *(table[part].to_numpy() for part in parts))
+
+
+def read_extra(path: Path, name: str) -> Array:
+    """A column that `write_rows` stored beside the rows."""
+    return pd.read_parquet(path, columns=[f"_{name}"]).iloc[:, 0].to_numpy()

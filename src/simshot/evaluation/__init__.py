@@ -1,0 +1,1 @@
+"""Scores, validation, intervals and the domain of a model."""

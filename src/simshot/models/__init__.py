@@ -1,0 +1,1 @@
+"""Every way of learning a process, behind one interface: see `base`."""

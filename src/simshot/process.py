@@ -1,0 +1,106 @@
+"""The description of a process: its variables, their units, roles and limits."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from simshot.errors import SimshotError
+
+Role = Literal["manipulated", "disturbance", "reading", "output"]
+
+
+class Settings(BaseModel):
+    """Settings that a user types: checked when read, and a misspelt key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], section: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = [
+                f"{'.'.join(map(str, (section, *fault['loc'])))}: {fault['msg'].removeprefix('Value error, ')}"
+                for fault in error.errors()
+            ]
+            raise SimshotError(f"Correct these settings. {'; '.join(faults)}.") from None
+
+
+class Variable(Settings):
+    """One column of the process. A `reading` follows from the manipulated variables and disturbances."""
+
+    role: Role
+    unit: str = ""
+    limits: tuple[float, float] | None = None  # where the plant may be operated
+    physical: tuple[float | None, float | None] = (None, None)  # a value beyond these is a bad reading
+    tag: str | None = None  # the column's name in files, if not the variable's
+    file_unit: str | None = None  # the column's unit in files, if not `unit`
+    dead_time_s: float = Field(0.0, ge=0)  # a sample shows the process as it was this long before
+
+    @model_validator(mode="after")
+    def _limits_are_ordered(self) -> Self:
+        for low, high in (self.limits or (None, None), self.physical):
+            if low is not None and high is not None and low > high:
+                raise ValueError(f"write the lower limit first, not [{low}, {high}]")
+        return self
+
+
+class FileFormat(Settings):
+    """What a file cannot say about itself. Each is needed only where the file is ambiguous."""
+
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    timezone: str | None = None
+    placeholders: tuple[float, ...] = (-32767.0,)
+    sheet: str | None = None
+
+
+class Process(Settings):
+    """`steady`: each row stands alone. `dynamic`: rows are a time series. `curve`: a run is one curve."""
+
+    name: str = Field(pattern=r"^[\w.-]+$")
+    kind: Literal["steady", "dynamic", "curve"]
+    variables: dict[str, Variable]
+    run: str | None = None  # the column that names each run
+    time: str | None = None  # the column of dates, or of numbers in `time_unit`
+    time_unit: Literal["s", "min", "h", "d"] = "s"
+    step_s: float | None = Field(None, gt=0)  # time between the rows of a dynamic process
+    memory_rows: int = Field(24, ge=1)  # how long a dynamic process remembers its inputs
+    start_rows: int = Field(0, ge=0)  # outputs in this many first rows of a run may start the state
+    max_gap_rows: int = Field(5, ge=0)  # a longer gap in the inputs splits the run
+    file: FileFormat = FileFormat()
+    note: str = ""  # credits and assumptions, shown in the report
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if not self.inputs or not self.outputs:
+            raise ValueError("declare at least one variable with role 'output' and one with another role")
+        if self.kind == "dynamic" and self.step_s is None:
+            raise ValueError("a dynamic process needs step_s, the seconds between rows")
+        if self.kind == "curve" and self.time is None:
+            raise ValueError("a curve process needs the name of its time column")
+        if self.kind != "dynamic" and self.start_rows:
+            raise ValueError("only a dynamic process has a state to start: set start_rows to 0")
+        return self
+
+    def with_role(self, *roles: Role) -> list[str]:
+        return [name for name, variable in self.variables.items() if variable.role in roles]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return self.with_role("manipulated", "disturbance", "reading")
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        return self.with_role("output")
+
+    @property
+    def seconds_per_time_unit(self) -> float:
+        return {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}[self.time_unit]
+
+    def label(self, name: str) -> str:
+        """A variable's name with its unit, for axes and tables."""
+        unit = self.variables[name].unit
+        return f"{name} ({unit})" if unit else name

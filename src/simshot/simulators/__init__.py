@@ -1,0 +1,1 @@
+"""Process physics behind one interface: see `base.Simulator`."""

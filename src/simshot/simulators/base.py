@@ -1,0 +1,106 @@
+"""The interface of every simulator: named arrays in, named arrays out, many cases at once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simshot.data.rows import Array
+from simshot.errors import SimshotError, unknown
+
+Named = Mapping[str, Array]
+NOTHING: Mapping = MappingProxyType({})
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A number that calibration may adjust. Its range is the prior: logarithmic if it lies above zero."""
+
+    nominal: float
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not (self.low <= self.nominal <= self.high and self.low < self.high):
+            raise SimshotError(f"{self} needs low < high, with the nominal value between them.")
+
+
+@dataclass(frozen=True)
+class Result:
+    values: dict[str, Array]  # NaN wherever `failed`
+    failed: Array
+
+
+class Simulator:
+    """Subclasses set the three attributes and write `steady`, and `transient` if they have a state.
+
+    Both give NaN for a case that they cannot solve. Callers use `settle` and `run`.
+    """
+
+    inputs: tuple[str, ...]  # the free inputs
+    results: tuple[str, ...]  # the outputs, and any readings that follow from the free inputs
+    parameters: Mapping[str, Parameter] = NOTHING
+
+    def steady(self, inputs: Named, parameters: Named) -> Named:
+        """The settled results. Every array is (cases,)."""
+        raise SimshotError(f"{type(self).__name__} needs a method steady(inputs, parameters).")
+
+    def transient(self, inputs: Named, time: Array, parameters: Named, start: Named) -> Named:
+        """The results over time. Inputs, results and `time` (s) are (cases, rows); parameters are (cases,).
+
+        An input holds from its row until the next. `start` maps an output to its measurements in the
+        first rows, as (cases, first rows) with NaN where blank; it may be empty.
+        """
+        flat = {name: values.ravel() for name, values in inputs.items()}
+        repeated = {name: np.repeat(values, time.shape[1]) for name, values in parameters.items()}
+        return {name: np.reshape(values, time.shape) for name, values in self.steady(flat, repeated).items()}
+
+    def settle(self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING) -> Result:
+        """Solve (cases,) settled states. Scalars are repeated; a parameter left out is nominal."""
+        free, values = self._free(inputs), self._complete(parameters)
+        shape = np.broadcast_shapes((1,), *map(np.shape, (*free.values(), *values.values())))
+        with np.errstate(all="ignore"):
+            return self._checked(self.steady(_spread(free, shape), _spread(values, shape)), shape)
+
+    def run(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        time: ArrayLike,
+        parameters: Mapping[str, ArrayLike] = NOTHING,
+        start: Mapping[str, ArrayLike] = NOTHING,
+    ) -> Result:
+        """Follow (cases, rows) of inputs. A (rows,) array serves every case."""
+        free, values = self._free(inputs), self._complete(parameters)
+        case_shapes = [(np.size(value), 1) for value in values.values()]
+        shape = np.broadcast_shapes((1, 1), np.shape(time), *map(np.shape, free.values()), *case_shapes)
+        first = {
+            name: np.broadcast_to(np.asarray(value, float), (shape[0], np.shape(value)[-1]))
+            for name, value in start.items()
+        }
+        times = np.broadcast_to(np.asarray(time, float), shape)
+        with np.errstate(all="ignore"):
+            results = self.transient(_spread(free, shape), times, _spread(values, shape[:1]), first)
+        return self._checked(results, shape)
+
+    def _free(self, inputs: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+        if missing := [name for name in self.inputs if name not in inputs]:
+            raise SimshotError(f"{type(self).__name__} needs {', '.join(missing)}: add to process.variables.")
+        return {name: inputs[name] for name in self.inputs}
+
+    def _complete(self, parameters: Mapping[str, ArrayLike]) -> dict[str, ArrayLike]:
+        for name in parameters.keys() - self.parameters.keys():
+            raise unknown("simulator parameter", name, self.parameters)
+        return {name: parameters.get(name, known.nominal) for name, known in self.parameters.items()}
+
+    def _checked(self, results: Named, shape: tuple[int, ...]) -> Result:
+        if missing := [name for name in self.results if name not in results]:
+            raise SimshotError(f"{type(self).__name__} declares {', '.join(missing)} but returned none.")
+        values = _spread({name: results[name] for name in self.results}, shape)
+        failed = ~np.isfinite(list(values.values())).all(axis=0)
+        return Result({name: np.where(failed, np.nan, value) for name, value in values.items()}, failed)
+
+
+def _spread(named: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Array]:
+    return {name: np.broadcast_to(np.asarray(value, float), shape) for name, value in named.items()}

@@ -1,0 +1,1 @@
+"""Making rows from a simulator, and fitting a simulator to measured rows."""

@@ -1,0 +1,1 @@
+"""Runs, the registry and serving. The only code that imports MLflow."""
