@@ -54,6 +54,8 @@ class Context:
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # support range of each input
     pretrained: Model | None = None  # the network that learnt the support set
     accelerator: str = "cpu"
+    calibration_starts: int = 3
+    memo: dict[str, Any] = field(default_factory=dict)  # fits that candidates share, keyed by their rows
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,15 @@ class Candidate(ABC):
 
     @abstractmethod
     def fit(self, train: Rows, choice: Choice) -> Model:
-        """Learn from the labels of `train`. The same rows, choice and seed give the same model."""
+        """Learn from the labels of `train`. The same rows, choice and seed give the same model.
+
+        Raises FloatingPointError if the fit breaks down; the trial or the candidate then drops out.
+        """
 
     def attempt(self, train: Rows, validation: Rows, choice: Choice, par: Mapping[int, float]) -> Outcome:
         """Try a choice, for a candidate with a search space. `par` is the loss to beat at each iteration."""
         raise NotImplementedError
+
+    def sweep(self, train: Rows, validation: Rows, choice: Choice) -> dict[int, Array]:
+        """Each output's mean squared validation error by iteration, if the number of iterations matters."""
+        return {}

@@ -57,6 +57,9 @@ class Simulator:
         repeated = {name: np.repeat(values, time.shape[1]) for name, values in parameters.items()}
         return {name: np.reshape(values, time.shape) for name, values in self.steady(flat, repeated).items()}
 
+    def check(self, inputs: Named) -> None:
+        """Raise a SimshotError if a user's rows are impossible. Every array is (rows,)."""
+
     def settle(self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING) -> Result:
         """Solve (cases,) settled states. Scalars are repeated; a parameter left out is nominal."""
         free, values = self._free(inputs), self._complete(parameters)
