@@ -7,7 +7,7 @@ import numpy as np
 
 from simshot.data.rows import Array
 
-TOLERANCE = 1e-9  # on a step, relative to 1 + |value|
+TOLERANCE = 1e-8  # on a step, relative to 1 + |value|
 MOST_STEPS = 60
 
 Cases = TypeVar("Cases", bound=tuple)

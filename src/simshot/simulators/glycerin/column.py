@@ -17,7 +17,7 @@ from simshot.data.rows import Array
 
 from . import streams
 from .batch import fixed_point, in_chunks
-from .mixture import Mixture
+from .mixture import Equilibrium, Mixture
 from .streams import ENTHALPY, GLYCEROL, INERT, MONG, VOLATILE, WATER
 
 STAGES, DRAW, FEED = 9, 2, 7
@@ -69,7 +69,7 @@ def solve_stages(mixture: Mixture, column: Column) -> Profile:
     def step(state: Array) -> Array:
         old = _profile(state)
         x = old.liquid / old.liquid.sum(axis=0)
-        k = mixture.k_values(x, old.temperature, pressure, column.water_activity)
+        k = Equilibrium(mixture, old.temperature, pressure, column.water_activity).k_values(x)
         # Nearly all the water goes overhead, with the glycerol that saturates it at the top temperature.
         overhead = old.vapour[WATER, 0] / (1 - (k[GLYCEROL:, 0] * x[GLYCEROL:, 0]).sum(axis=0))
         falling, rising = _total_flows(mixture, column, old, overhead)

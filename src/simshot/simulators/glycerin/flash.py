@@ -8,7 +8,7 @@ import numpy as np
 from simshot.data.rows import Array
 
 from .batch import fixed_point
-from .mixture import Mixture
+from .mixture import Equilibrium, Mixture
 
 TINY = 1e-30
 
@@ -36,22 +36,25 @@ def flash(mixture: Mixture, drum: Drum, next_temperature: Callable[[Phases], Arr
     """
     total = drum.feed.sum(axis=0) + drum.gas
     z, z_gas = drum.feed / total, drum.gas / total
+    equilibrium = Equilibrium(mixture, drum.temperature, drum.pressure, drum.water_activity)
 
     def split(x: Array, vaporised: Array, temperature: Array) -> Phases:
         liquid = x * ((1 - vaporised) * total)
         return Phases(liquid, np.maximum(drum.feed - liquid, 0), temperature)
 
     def step(state: Array) -> Array:
+        nonlocal equilibrium
         x, vaporised, temperature = state[:-2], state[-2], state[-1]
-        excess = mixture.k_values(x / x.sum(axis=0), temperature, drum.pressure, drum.water_activity) - 1
+        excess = equilibrium.k_values(x / x.sum(axis=0)) - 1
         vaporised = _rachford_rice_step(z, z_gas, excess, vaporised)
         x = z / (1 + vaporised * excess)
         if next_temperature is not None:
             temperature = next_temperature(split(x, vaporised, temperature))
+            equilibrium = Equilibrium(mixture, temperature, drum.pressure, drum.water_activity)
         return np.array([*x, vaporised, temperature])
 
     # Start as if whatever would boil on its own had left the liquid.
-    light = mixture.log_vapour_pressure(drum.temperature) > np.log(drum.pressure)
+    light = equilibrium.log_ideal_k > 0
     guess = [*np.where(light, z / 10, z), 0.9 * (z * light).sum(axis=0) + z_gas + TINY, drum.temperature]
     state = fixed_point(step, np.array(guess))
     return split(state[:-2], state[-2], state[-1])

@@ -143,8 +143,8 @@ class Glycerin(Simulator):
         # The packing's pressure drop goes with the square of its load.
         load = streams.mass(feed) / DESIGN_COLUMN_FEED
         drop = DESIGN_PRESSURE_DROP * values["pressure_drop_factor"] * np.square(load)
-        # The sump's MONG fraction moves slowly, so the stages see the MONG flow that would sustain the present
-        # fraction. The residue is nearly proportional to glycerol / boilup, and the constant cancels.
+        # The sump's MONG fraction moves slowly, so the stages see the MONG flow that would sustain the
+        # present fraction. The residue is nearly proportional to glycerol / boilup, and the constant cancels.
         residue = feed[GLYCEROL] / np.where(values["boilup"] > 0, values["boilup"], np.nan)
         sustained = feed.copy()
         sustained[MONG] = residue * hold("sump", feed[None, MONG] / residue)[0]

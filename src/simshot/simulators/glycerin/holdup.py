@@ -11,7 +11,7 @@ def lag(inflow: Array, time: Array, time_constant: Array | float) -> Array:
     `inflow` is (quantities, cases, rows), `time` (cases, rows) and `time_constant` (cases, 1). A row whose
     inflow is NaN gives NaN and leaves the vessel as it was, so that one failure does not spoil later rows.
     """
-    known = np.isfinite(inflow).all(axis=0)
+    known = np.asarray(np.isfinite(inflow).all(axis=0))
     inflow = np.where(known, inflow, 0.0)
     # Row k is the map y_k = decay_k y_k-1 + state_k.
     decay, state = np.zeros(time.shape), np.zeros(inflow.shape)

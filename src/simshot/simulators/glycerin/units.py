@@ -107,7 +107,7 @@ def _evaporate(mixture: Mixture, evaporator: Evaporator) -> Separated:
 def pump_around(mixture: Mixture, bed: PumpAround) -> Separated:
     """The side draw circulates through a cooler and over a bed, where it absorbs overhead vapour.
 
-    The bed is one stage at the cooled temperature. Each component goes `efficiency` of the way to equilibrium.
+    The bed is one stage, at the set temperature. Each component goes `efficiency` of the way to equilibrium.
     """
     return in_chunks(partial(_pump_around, mixture), bed, CHUNK)
 
