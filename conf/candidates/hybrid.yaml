@@ -1,0 +1,20 @@
+# @package candidates
+# Curves from a semi-empirical simulator. See docs/extraction.md.
+hybrid:
+  _target_: simshot.models.hybrid.candidates.Hybrid
+  extension: mem # or mst0, mst1
+hybrid_mst0:
+  _target_: simshot.models.hybrid.candidates.Hybrid
+  extension: mst0
+  settings_from: hybrid
+hybrid_mst1:
+  _target_: simshot.models.hybrid.candidates.Hybrid
+  extension: mst1
+  settings_from: hybrid
+hybrid_tuned:
+  _target_: simshot.models.hybrid.candidates.Hybrid
+  extension: ${candidates.hybrid.extension}
+  tuning_steps: 5
+  settings_from: hybrid
+correlations:
+  _target_: simshot.models.hybrid.candidates.Correlations

@@ -1,0 +1,1 @@
+"""The serial hybrid: networks give the coefficients of a physical model, and that model gives the curve."""

@@ -1,0 +1,144 @@
+"""Ways of learning a curve on a semi-empirical simulator. Torch and Lightning load only when one is fitted."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from simshot.data.rows import Rows
+from simshot.errors import unknown
+from simshot.evaluation.metrics import loss
+from simshot.models.base import Candidate, Choice, Model, Outcome, Space
+from simshot.simulators.semi_empirical import SemiEmpirical
+from simshot.support.extension import METHODS, Method
+
+from .runs import Runs, logs
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from .estimation import Estimates
+    from .model import Correlated, Networked
+
+HIDDEN_UNITS, STEPS = 6, 10  # unless the search chooses them
+MOST_STEPS, PATIENCE = 15, 5
+
+
+@dataclass(frozen=True)
+class Correlations(Candidate):
+    """Correlations fitted to the training runs feed the physical model, without networks."""
+
+    refined: bool = False  # also fit the simulator's refinements of its classical model
+
+    @property
+    def simulator(self) -> SemiEmpirical:
+        return cast(SemiEmpirical, self.context.simulator)
+
+    def obstacle(self) -> str | None:
+        process = self.context.process
+        if process.kind != "curve" or not isinstance(self.context.simulator, SemiEmpirical):
+            return "it needs a process of kind 'curve', and a simulator that is SemiEmpirical"
+        if set(process.inputs) != set(self.simulator.inputs):
+            return (
+                f"its inputs must be exactly {', '.join(self.simulator.inputs)}; "
+                "declare your own values of a physical property as an output"
+            )
+        if strangers := [name for name in process.outputs if name not in self.simulator.results]:
+            return f"the simulator does not give {', '.join(strangers)}"
+        return self._needs_curves() if self.refined else None
+
+    def _needs_curves(self) -> str | None:
+        outputs = self.context.process.outputs
+        if self.simulator.curve_name not in outputs or set(self.simulator.learnt) <= set(outputs):
+            return "it learns from measured curves, and this process tabulates their coefficients instead"
+        return None
+
+    def fit(self, train: Rows, choice: Choice) -> Model:
+        return self._correlated(self._estimates(train))
+
+    def _estimates(self, train: Rows) -> "Estimates":
+        from .estimation import estimate
+
+        memo, key = self.context.memo, f"run estimates {self.refined} {train.digest()}"
+        if key not in memo:
+            memo[key] = estimate(
+                self.simulator, Runs.of(self.context.process, self.simulator, train), self.refined
+            )
+        return memo[key]
+
+    def _correlated(self, found: "Estimates") -> "Correlated":
+        from .findings import tables
+        from .model import Correlated
+
+        own, findings = found.runs.own_properties(self.simulator), tables(self.simulator, found)
+        return Correlated(self.context.process, self.simulator, found.parameters, own, findings)
+
+
+@dataclass(frozen=True)
+class Hybrid(Correlations):
+    """The method of Fonseca and others (1999): networks learn the runs' coefficients and their extension."""
+
+    extension: Method = "mem"
+    tuning_steps: int = 0  # further steps on the measured curves themselves, through the physical model
+
+    def __post_init__(self) -> None:
+        if self.extension not in METHODS:
+            raise unknown("extension", self.extension, METHODS)
+
+    def obstacle(self) -> str | None:
+        return super().obstacle() or (self._needs_curves() if self.tuning_steps else None)
+
+    def search_space(self) -> Space:
+        return {f"hidden_{name}": {"low": 2, "high": 12, "log": False} for name in self.simulator.learnt}
+
+    def fit(self, train: Rows, choice: Choice) -> Model:
+        from . import training
+
+        found = self._estimates(train)
+        model = self._untrained(found, choice)
+        model = training.train(model, training.points_loss(model), choice.get("steps", STEPS))
+        return self._tuned(model, found)
+
+    def attempt(self, train: Rows, validation: Rows, choice: Choice, par: "Mapping[int, float]") -> Outcome:
+        """Stop early on the validation runs. A trial is too short to be worth pruning."""
+        from . import training
+
+        def judge(model: Model) -> float:
+            return loss(self.context.process, validation, model.predict(validation))
+
+        losses: dict[int, float] = {}
+        models: dict[int, Networked] = {}
+
+        def best() -> int:
+            return min(losses, key=losses.__getitem__)
+
+        def watch(step: int, model: "Networked") -> bool:
+            models[step], losses[step] = model, judge(model)
+            return step - best() >= PATIENCE
+
+        found = self._estimates(train)
+        model = self._untrained(found, choice)
+        training.train(model, training.points_loss(model), MOST_STEPS, watch)
+        model = self._tuned(models[best()], found)
+        return Outcome(judge(model), tuple(losses.items()), found={"steps": best()}, model=model)
+
+    def _untrained(self, found: "Estimates", choice: Choice) -> "Networked":
+        from .model import Networked
+        from .networks import start
+        from .points import semi_empirical_points
+
+        correlated, learnt, seed = self._correlated(found), self.simulator.learnt, self.context.seed
+        points = semi_empirical_points(correlated, found, self.extension, self.context.bounds, seed)
+        features = list(found.conditions)
+        relevant = np.array([[name in each.depends_on for each in learnt.values()] for name in features])
+        sizes = [choice.get(f"hidden_{name}", HIDDEN_UNITS) for name in learnt]
+        networks = start(logs(points, features), logs(points, learnt), relevant, sizes, seed)
+        arrays = {name: tensor.numpy() for name, tensor in networks.items()}
+        return Networked(**vars(correlated), features=features, networks=arrays, points=points)
+
+    def _tuned(self, model: "Networked", found: "Estimates") -> "Networked":
+        from . import training
+
+        if not self.tuning_steps or not len(found.runs.point_run):
+            return model
+        return training.train(model, training.curves_loss(model, found), self.tuning_steps)

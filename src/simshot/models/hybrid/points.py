@@ -1,0 +1,54 @@
+"""The semi-empirical points: the measured runs, extended to many more conditions."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from simshot.data.rows import Array
+from simshot.simulators.base import Named
+from simshot.support.extension import Method, extend
+
+from .estimation import Estimates
+from .model import Correlated
+from .runs import logs, take
+
+POINTS_PER_RUN = 9  # the paper's 90 for ten pepper runs, and 54 for six of rosemary
+
+
+def semi_empirical_points(
+    model: Correlated, found: Estimates, method: Method, bounds: Mapping[str, tuple[float, float]], seed: int
+) -> dict[str, Array]:
+    """Conditions and coefficients of the runs and then of new points, which `generated` marks.
+
+    The extension works on logarithms, where the correlations are nearly linear and nothing turns negative.
+    """
+    drawn = model.conditions(_draw(found.runs.inputs, bounds, seed))
+    drawn = take(drawn, np.isfinite(list(drawn.values())).all(axis=0))
+    extended = {}
+    for name, coefficient in model.simulator.learnt.items():
+        columns, measured = coefficient.depends_on, logs(found.coefficients, [name])
+        approximate = partial(_correlation, model, found.conditions, name)
+        values = extend(method, logs(drawn, columns), logs(found.conditions, columns), measured, approximate)
+        extended[name] = np.exp(values[:, 0])
+    runs, new = {**found.conditions, **found.coefficients}, drawn | extended
+    points = {name: np.append(runs[name], values) for name, values in new.items()}
+    return points | {"generated": np.arange(len(points[name])) >= len(found.runs.names)}
+
+
+def _draw(inputs: Named, bounds: Mapping[str, tuple[float, float]], seed: int) -> dict[str, Array]:
+    """A Latin hypercube in the logarithms of the inputs."""
+    rng, drawn = np.random.default_rng(seed), {}
+    for name, values in inputs.items():
+        low, high = bounds.get(name, (values.min(), values.max()))
+        low = max(low, values.min() / 4)  # a range may start at zero
+        count = POINTS_PER_RUN * len(values)
+        drawn[name] = low * (high / low) ** ((rng.permutation(count) + 0.5) / count)
+    return drawn
+
+
+def _correlation(model: Correlated, runs: Named, name: str, points: Array) -> Array:
+    """(points, 1) one coefficient's logarithm, from the logarithms of the conditions it depends on."""
+    irrelevant = take(runs, np.zeros(len(points), int))
+    relevant = dict(zip(model.simulator.learnt[name].depends_on, np.exp(points.T), strict=True))
+    return logs(model.correlate(irrelevant | relevant), [name])
