@@ -1,8 +1,10 @@
 """The description of a process: its variables, their units, roles and limits."""
 
+import codecs
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -38,6 +40,7 @@ class Variable(Settings):
     tag: str | None = None  # the column's name in files, if not the variable's
     file_unit: str | None = None  # the column's unit in files, if not `unit`
     dead_time_s: float = Field(0.0, ge=0)  # a sample shows the process as it was this long before
+    held: bool | None = None  # files repeat each result until the next; by default the values decide
 
     @model_validator(mode="after")
     def _limits_are_ordered(self) -> Self:
@@ -55,6 +58,20 @@ class FileFormat(Settings):
     timezone: str | None = None
     placeholders: tuple[float, ...] = (-32767.0,)
     sheet: str | None = None
+    encoding: str | None = None  # for text that is neither Unicode nor Western European
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        try:
+            if self.timezone:
+                ZoneInfo(self.timezone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"'{self.timezone}' is no timezone; use a name like Europe/Berlin") from None
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"'{self.encoding}' is no encoding; use a name like cp1251") from None
+        return self
 
 
 class Process(Settings):

@@ -1,17 +1,24 @@
 """From files and DataFrames to the rows of a process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from simshot.data.aligning import dynamic, steady
+from simshot.data.aligning.gather import Gathered, gather, read_pieces, with_conditions
+from simshot.data.aligning.labels import Aligned
+from simshot.data.aligning.variables import match, no_column, read_variable
+from simshot.data.reading.table import Source, name_of, naming, read_table
 from simshot.data.rows import Array, Rows
-from simshot.errors import SimshotError, unknown
+from simshot.data.write import iso_text
+from simshot.errors import SimshotError
 from simshot.process import Process
 
-Source = Path | pd.DataFrame
+__all__ = ["Loaded", "Request", "Source", "load_cases", "load_for_prediction", "load_measured"]
 
 
 @dataclass(frozen=True)
@@ -23,55 +30,125 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Request:
+    """`rows.y` holds each result at the time of its sample, which is `dead_time_s` before it was known."""
+
     rows: Rows
-    position: Array  # for each row of the first source, its index in `rows`, or -1
-    keys: pd.DataFrame  # that source's run and time columns
+    position: Array  # for each row of the first source, its index in `rows`, or -1 if it cannot be computed
     notes: list[str]
+    _gathered: Gathered
+    _process: Process
 
-
-def _table(source: Source) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source
-    if not Path(source).is_file():
-        raise SimshotError(f"There is no file '{source}'.")
-    return pd.read_csv(source)
-
-
-def _load(table: pd.DataFrame, process: Process) -> tuple[Rows, Array, bool]:
-    table = table.rename(columns={v.tag: name for name, v in process.variables.items() if v.tag})
-    for name in process.inputs:
-        if name not in table:
-            raise unknown("column", name, map(str, table.columns))
-    x = table[process.inputs].to_numpy(float)
-    y = table.reindex(columns=process.outputs).to_numpy(float)
-    dated = process.time in table and not pd.api.types.is_numeric_dtype(table[process.time])
-    if dated:
-        time = pd.to_datetime(table[process.time]).to_numpy("datetime64[ms]").astype(float) / 1000
-    elif process.time in table:
-        time = table[process.time].to_numpy(float) * process.seconds_per_time_unit
-    else:
-        time = np.arange(len(x)) * (process.step_s or 1.0)
-    names = table[process.run].to_numpy() if process.run in table else np.zeros(len(x), int)
-    run = pd.factorize(names)[0]
-    order = np.lexsort((time, run))
-    order = order[np.isfinite(x[order]).all(axis=1)]
-    position = np.full(len(x), -1)
-    position[order] = np.arange(len(order))
-    return Rows.of(process, x[order], y[order], time[order], run[order], names[order]), position, dated
+    @cached_property
+    def keys(self) -> pd.DataFrame:
+        """The first source's run and time columns, with dates as ISO text."""
+        asked, block, clock = self._gathered.parts[0], self._gathered.first, self._gathered.clock
+        keys = {}
+        if block.run is not None and self._process.run:
+            keys[self._process.run] = self._gathered.runs.names(asked.run)
+            if block.run.text is None and block.run.numbers is not None:
+                keys[self._process.run] = pd.to_numeric(keys[self._process.run], errors="coerce")
+        if clock is not None and block.time is not None:
+            times = replace(clock, seconds=asked.time).written()
+            dated = isinstance(times, pd.DatetimeIndex)
+            keys[self._process.time or block.time.name] = iso_text(times).to_pandas() if dated else times
+        return pd.DataFrame(keys, index=pd.RangeIndex(len(asked)))
 
 
 def load_measured(sources: Sequence[Source], process: Process) -> Loaded:
-    rows, _, dated = _load(pd.concat(map(_table, sources)), process)
-    return Loaded(rows, [], dated)
+    """Read, clean and align plant data for training or testing."""
+    notes: list[str] = []
+    pieces = read_pieces(sources, process, [*([name] for name in process.inputs), process.outputs])
+    gathered = gather(pieces, process, notes, predicting=False)
+    rows, _ = _rows(gathered, process, notes, predicting=False)
+    for name, values in zip(process.inputs, rows.x.T, strict=True):
+        if len(rows) > 1 and values.min() == values.max():
+            notes.append(f"{name} is constant at {values[0]:g}, so these rows cannot show its effect.")
+    for name, values in zip(process.outputs, rows.y.T, strict=True):
+        if np.isnan(values).all():
+            notes.append(f"{name} has no measured value.")
+    dated = gathered.clock is not None and gathered.clock.dated and process.kind != "curve"
+    return Loaded(rows, list(dict.fromkeys(notes)), dated)
 
 
 def load_for_prediction(source: Source | Sequence[Source], process: Process) -> Request:
-    table = _table(source if isinstance(source, Path | pd.DataFrame) else source[0])
-    rows, position, _ = _load(table, process)
-    return Request(rows, position, table[[key for key in (process.run, process.time) if key in table]], [])
+    """Read the rows to predict. Sources after the first only lend it inputs and measured outputs."""
+    notes: list[str] = []
+    sources = [source] if isinstance(source, str | Path | pd.DataFrame) else source
+    pieces = read_pieces(sources, process, [[name] for name in process.inputs])
+    gathered = gather(pieces, process, notes, predicting=True)
+    rows, position = _rows(gathered, process, notes, predicting=True)
+    if blank := np.count_nonzero(position < 0):
+        notes.append(f"{blank:,} of {len(position):,} rows cannot be computed, and are left blank.")
+    return Request(rows, position, list(dict.fromkeys(notes)), gathered, process)
 
 
-def load_cases(path: Path, process: Process) -> tuple[Rows, list[str]]:
-    table = _table(path).reindex(columns=process.inputs + process.outputs)
-    x, y = table[process.inputs].to_numpy(float), table[process.outputs].to_numpy(float)
-    return Rows.of(process, x, y, np.zeros(len(x)), np.arange(len(x))), []
+def _rows(gathered: Gathered, process: Process, notes: list[str], predicting: bool) -> tuple[Rows, Array]:
+    parts, timed = gathered.parts, gathered.clock is not None
+    if (untimed := sum(np.count_nonzero(np.isnan(part.time)) for part in parts)) and not (
+        predicting and process.kind == "steady"
+    ):
+        notes.append(f"Left out {untimed:,} rows that have no readable time.")
+    for name, variable in process.variables.items():
+        if variable.dead_time_s and (variable.role != "output" or not (timed or process.kind == "dynamic")):
+            notes.append(f"{name}: dead_time_s has no effect, as it moves only outputs that have times.")
+    if process.kind == "curve":
+        parts = [with_conditions(part, process) for part in parts]
+    if process.kind == "dynamic":
+        aligned = dynamic.align(parts, process, notes)
+    else:
+        aligned = (steady.for_prediction if predicting else steady.for_training)(parts, process, timed, notes)
+    if not len(aligned.x) or (predicting and (aligned.position < 0).all()):
+        raise _no_rows(gathered, process, notes)
+    names = gathered.runs.names(aligned.grid.run)
+    rows = Rows(aligned.x, aligned.y, aligned.given, _time(aligned, gathered, process), aligned.piece, names)
+    return rows, aligned.position
+
+
+def _time(aligned: Aligned, gathered: Gathered, process: Process) -> Array:
+    """A dated curve counts from its first row."""
+    time, run = aligned.grid.time, aligned.grid.run
+    if process.kind == "curve" and gathered.clock is not None and gathered.clock.dated:
+        return time - time[np.searchsorted(run, run)]
+    return time.copy()
+
+
+def _no_rows(gathered: Gathered, process: Process, notes: list[str]) -> SimshotError:
+    blank = [
+        f"'{name}'"
+        for name in process.inputs
+        if all(np.isnan(part.column(name)).all() for part in gathered.parts)
+    ]
+    cause = f"{', '.join(blank)} has no usable value" if blank else "at no time does every input have a value"
+    remedy = "Fill it in." if blank else "Fill the blanks, and check that the files cover the same period."
+    return SimshotError(" ".join([f"No row can be computed: {cause}.", remedy, *dict.fromkeys(notes)]))
+
+
+def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
+    """Read a simulator's case table: steady states, each its own run. Inputs that it lacks are NaN."""
+    notes: list[str] = []
+    with naming(path):
+        table = read_table(path, process.file, process, cases=True)
+        columns = max(match(table, process), key=len)
+        values = {n: read_variable(n, process.variables[n], c, table, notes) for n, c in columns.items()}
+    for needed in (process.outputs, process.inputs):
+        if values.keys().isdisjoint(needed):
+            headers = (column.name for block in table.blocks for column in block.columns)
+            raise no_column(needed, process, headers, name_of(path))
+    # A column with no value at all was not exported; it does not make every case a failure.
+    blank = [name for name, column in values.items() if np.isnan(column).all()]
+    count = len(next(iter(values.values())))
+    values = {name: column for name, column in values.items() if name not in blank}
+    solved = ~np.any([np.isnan(column) for column in values.values()], axis=0)
+    if values.keys().isdisjoint(process.outputs) or not solved.any():
+        raise SimshotError(
+            " ".join([f"All {count:,} cases in {name_of(path)} failed. Run them again.", *notes])
+        )
+    if not solved.all():
+        notes.insert(0, f"Left out {count - solved.sum():,} failed cases of {count:,}.")
+    if absent := [name for name in process.variables if name not in values]:
+        notes.append(f"{name_of(path)} has no values of {', '.join(absent)}.")
+    x, y = (
+        np.column_stack([values.get(name, np.full(count, np.nan))[solved] for name in names])
+        for names in (process.inputs, process.outputs)
+    )
+    return Rows.of(process, x, y, np.zeros(len(x)), np.arange(len(x))), notes + table.notes

@@ -1,0 +1,1 @@
+"""From columns at their own rates to the rows of a process."""

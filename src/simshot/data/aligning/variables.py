@@ -1,0 +1,110 @@
+"""A process's variables among a table's columns, in the process's units."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+import numpy as np
+
+from simshot.data.reading.column import Column, key
+from simshot.data.reading.layout import find
+from simshot.data.reading.numbers import describe_missing
+from simshot.data.reading.table import Table
+from simshot.data.reading.units import conversion, is_known, split_unit, without_gauge
+from simshot.data.rows import Array
+from simshot.errors import SimshotError
+from simshot.process import Process, Variable
+
+
+def match(table: Table, process: Process) -> list[dict[str, Column]]:
+    """For each block, its columns by variable. A column with one variable's exact name is no other's."""
+    columns = [column for block in table.blocks for column in block.columns]
+    exact: dict[str, list[Column]] = {}
+    for column in columns:
+        exact.setdefault(column.name, []).append(column)
+    found = {
+        name: exact.get(variable.tag or name) or exact.get(name) or []
+        for name, variable in process.variables.items()
+    }
+    if not all(found.values()):
+        taken = {column for each in found.values() for column in each}
+        free = [column for column in columns if column not in taken]
+        for name, variable in process.variables.items():
+            found[name] = found[name] or find(free, variable.tag) or find(free, name)
+        claims = Counter(column for each in found.values() for column in each if column not in taken)
+        if claims and max(claims.values()) > 1:
+            column = claims.most_common(1)[0][0]
+            rivals = " or ".join(f"'{name}'" for name, each in found.items() if column in each)
+            raise SimshotError(f"The column '{column.name}' could be {rivals}. Give it the exact name.")
+    block_of = {column: place for place, block in enumerate(table.blocks) for column in block.columns}
+    matched: list[dict[str, Column]] = [{} for _ in table.blocks]
+    for name, each in found.items():
+        for column in each:
+            first = matched[block_of[column]].setdefault(name, column)
+            if first is not column and first.cells() != column.cells():
+                raise SimshotError(
+                    f"Two columns, '{first.name}' and '{column.name}', could be '{name}'. Remove one."
+                )
+    return matched
+
+
+def no_column(names: Sequence[str], process: Process, headers: Iterable[str], where: str) -> SimshotError:
+    """The error for columns that are wanted and absent, with the nearest header to each."""
+    tags = {name: variable.tag for name, variable in process.variables.items()}
+    in_use = {key(text) for pair in tags.items() for text in pair if text}
+    headers = list(dict.fromkeys(headers))
+    spare = {key(header): header for header in headers if key(header) not in in_use}
+    wanted = []
+    for name in names:
+        near = get_close_matches(key(tags.get(name) or name), spare, n=1)
+        tag = f" or '{tags[name]}'" if tags.get(name) else ""
+        wanted.append(f"'{name}'{tag}" + "".join(f" (did you mean '{spare[each]}'?)" for each in near))
+    shown = ", ".join(headers[:20]) + ", ..." * (len(headers) > 20)
+    return SimshotError(
+        f"There is no column {', '.join(wanted)} in {where}, whose columns are: {shown}. "
+        "Add it, or give its header as the variable's tag in the process description."
+    )
+
+
+def read_variable(name: str, variable: Variable, column: Column, table: Table, notes: list[str]) -> Array:
+    """A column's values in the variable's unit, NaN where missing or physically impossible."""
+    read = table.numbers(column)
+    values, missing = read.values, read.missing
+    stated = read.unit or split_unit(column.name)[1]
+    if unit := _unit_in_file(name, variable, stated, notes):
+        try:
+            scale, offset = conversion(unit, variable.unit)
+        except SimshotError as error:
+            raise SimshotError(
+                f"Cannot convert '{column.name}' from '{unit}' to '{variable.unit}': {error}. "
+                f"Correct the header, or the unit or file_unit of '{name}'."
+            ) from None
+        if (scale, offset) != (1, 0):
+            values = values * scale + offset
+            notes.append(f"Converted {name} from {unit} to {variable.unit}.")
+    low, high = variable.physical
+    if low is not None or high is not None:
+        beyond = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
+        if beyond.any():
+            values = np.where(beyond, np.nan, values)
+            missing["outside the physical limits"] = int(beyond.sum())
+    if variable.role == "output":
+        missing.pop("blank", None)  # not measured, which is no fault
+    if missing:
+        notes.append(f"{name}: {missing.total():,} of {len(values):,} missing ({describe_missing(missing)}).")
+    return values
+
+
+def _unit_in_file(name: str, variable: Variable, stated: str, notes: list[str]) -> str:
+    """The unit to convert from. A file's own word outranks `file_unit`, which serves all the files."""
+    declared = variable.file_unit or variable.unit
+    if not variable.unit:
+        return ""
+    if stated and without_gauge(stated) != without_gauge(declared):
+        # Headers often say 'bar' for barg, so the setting may add the gauge.
+        refines = variable.file_unit and without_gauge(declared)[0].lower() == stated.lower()
+        if not is_known(stated) or not is_known(variable.unit):
+            notes.append(f"Could not convert the unit '{stated}' of {name}, and took it to be {declared}.")
+        elif not refines:
+            declared = stated
+    return "" if declared == variable.unit else declared

@@ -1,0 +1,171 @@
+"""What the reader makes of a file, with no process description: a clean wide table and an account of it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from simshot.data.aligning.gather import Runs
+from simshot.data.aligning.timeline import Timeline, distinct_moments, spread
+from simshot.data.reading.column import Column
+from simshot.data.reading.layout import Block, is_numeric
+from simshot.data.reading.numbers import describe_missing
+from simshot.data.reading.sheet import MAX_CELLS, check_size
+from simshot.data.reading.table import Table, naming, read_table
+from simshot.data.reading.times import Times, read_times
+from simshot.data.reading.units import split_unit
+from simshot.data.rows import Array
+from simshot.data.write import iso_text
+from simshot.errors import SimshotError
+from simshot.process import FileFormat
+
+
+@dataclass(frozen=True)
+class Tag:
+    """One column of the clean table."""
+
+    name: str
+    unit: str
+    numeric: bool
+    read: int  # cells that hold a value
+    missing: Counter[str]  # the other cells, by reason
+
+
+@dataclass(frozen=True)
+class Inspection:
+    path: Path
+    form: str
+    table: pd.DataFrame  # run, time and tags, in order of run and time
+    run: str | None
+    time: str | None
+    timeline: Timeline  # the table's runs, and its times in seconds
+    tags: list[Tag]
+    row_counts: Counter[str]  # what each row of the file was
+    record_counts: Counter[str]  # what became of each data row; side by side, of each block's
+    notes: list[str]
+
+    def text(self) -> str:
+        lines = [
+            f"{self.path.name}: {self.form}",
+            f"{self.row_counts.total():,} rows: {_listed(self.row_counts)}",
+            f"{self.record_counts.total():,} records: {_listed(self.record_counts)}",
+            f"Clean table: {len(self.table):,} rows, {len(self.tags):,} tags",
+        ]
+        if self.run:
+            lines.append(f"Runs: {self.table[self.run].nunique():,}, named in '{self.run}'")
+        if self.time:
+            span = self.table[self.time].agg(["min", "max"])
+            first, last = iso_text(pd.DatetimeIndex(span)).to_pylist() if span.dtype.kind == "M" else span
+            pace = f", usually {self.timeline.period:g} s apart" if self.timeline.period < np.inf else ""
+            lines.append(f"Time: '{self.time}', from {first} to {last}{pace}")
+        rows = [("tag", "unit", "values", "lowest", "highest", "missing"), *map(self._row, self.tags)]
+        widths = [max(len(row[place]) for row in rows) for place in range(6)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        shown = [*lines, "", *table, *[""] * bool(self.notes), *self.notes]
+        # A file's text must not steer the terminal.
+        return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in shown)
+
+    def _row(self, tag: Tag) -> tuple[str, ...]:
+        values = self.table[tag.name]
+        ends = (f"{values.min():.6g}", f"{values.max():.6g}") if tag.numeric and tag.read else ("", "")
+        unit = tag.unit if tag.numeric else "(text)"
+        return tag.name, unit, f"{tag.read:,}", *ends, describe_missing(tag.missing)
+
+
+def _listed(counts: Counter[str]) -> str:
+    return "; ".join(f"{count:,} {what}" for what, count in counts.items())
+
+
+def inspect_file(path: Path, file_format: FileFormat) -> Inspection:
+    with naming(path):
+        return _inspect(Path(path), read_table(path, file_format))
+
+
+def _inspect(path: Path, table: Table) -> Inspection:
+    notes, runs, first = list(table.notes), Runs(), table.blocks[0]
+    clocks = [_clock(block, table, notes) for block in table.blocks]
+    clock = clocks[0]
+    if len({each and (each.dated, each.zone is None) for each in clocks}) > 1:
+        raise SimshotError("Its blocks do not write their times alike. Save each as a file of its own.")
+    run_name = first.run.name if first.run else None
+    time_name = first.time.name if first.time and clock else None
+    taken = {run_name, time_name}
+    tags: list[Tag] = []
+    words: dict[str, list[str]] = {}  # text columns travel as indices into these
+    parts = []
+    for block, times in zip(table.blocks, clocks, strict=True):
+        values = {}
+        for column in [block.time] * bool(block.time and not times) + block.columns:
+            assert column is not None
+            name = unique(column.name, taken)
+            tag, values[name] = _read(replace(column, name=name), table, words)
+            tags.append(tag)
+        count = len((block.time or block.run or block.columns[0]).lines)
+        run = runs.read(block.run) if block.run else np.zeros(count, int)
+        parts.append(Timeline(run, times.seconds if times else np.arange(count, dtype=float), values))
+    rows, records = _one_table(parts, table.is_wide, notes)
+    clean: dict[str, object] = {run_name: runs.names(rows.run)} if run_name else {}
+    if time_name and clock:
+        clean[time_name] = replace(clock, seconds=rows.time).written()
+    for name, column_values in rows.values.items():
+        clean[name] = column_values
+        if name in words:
+            clean[name] = np.array([*words[name], None])[np.nan_to_num(column_values, nan=-1).astype(int)]
+    return Inspection(
+        path=path,
+        form=f"{table.form}; {table.layout}",
+        table=pd.DataFrame(clean, copy=False),
+        run=run_name,
+        time=time_name,
+        timeline=Timeline(rows.run, rows.time),
+        tags=tags,
+        row_counts=table.row_counts,
+        record_counts=records,
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def unique(name: str, taken: set[str | None]) -> str:
+    """The name, or the name with a number if it is taken. It is then taken."""
+    free = next(each for n in range(1, len(taken) + 2) if (each := name + f"_{n}" * (n > 1)) not in taken)
+    taken.add(free)
+    return free
+
+
+def _clock(block: Block, table: Table, notes: list[str]) -> Times | None:
+    times = read_times(block.time, table.numbers, "s", notes) if block.time else None
+    return None if times is None or (table.is_wide and np.isnan(times.seconds).all()) else times
+
+
+def _read(column: Column, table: Table, words: dict[str, list[str]]) -> tuple[Tag, Array]:
+    if is_numeric(column):
+        read = table.numbers(column)
+        unit, values, missing = read.unit or split_unit(column.name)[1], read.values, read.missing
+    else:
+        words[column.name], index = column.labels()
+        unit, values = "", np.where(index < 0, np.nan, index)
+        missing = +Counter(blank=int((index < 0).sum()))
+    return Tag(column.name, unit, column.name not in words, len(column) - missing.total(), missing), values
+
+
+def _one_table(parts: list[Timeline], wide: bool, notes: list[str]) -> tuple[Timeline, Counter[str]]:
+    """A wide table keeps different rows of one time, as they may be separate samples. Blocks cannot."""
+    timed = [part[~np.isnan(part.time)] for part in parts]
+    counts = Counter({"kept": 0, "without a readable time": sum(map(len, parts)) - sum(map(len, timed))})
+    if any(part.order() is not None for part in timed):
+        notes.append("The rows were out of order, and are now sorted.")
+    if wide:
+        rows = timed[0].ordered().without_copies()
+        counts["exact repeats"] = len(timed[0]) - len(rows)
+        if shared := np.count_nonzero(rows.steps == 0):
+            notes.append(f"{shared:,} rows share their time with another but differ from it. All are kept.")
+    else:
+        rows = distinct_moments(timed)
+        check_size(len(rows) * sum(len(part.values) for part in timed), MAX_CELLS, "cells as a wide table")
+        rows = spread(timed, rows)
+        repeated = sum(len(part) - len(distinct_moments([part])) for part in timed)
+        counts["at a repeated time (the last good value stays)"] = repeated
+    counts["kept"] = sum(map(len, parts)) - counts.total()
+    return rows, +counts

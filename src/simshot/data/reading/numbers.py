@@ -1,0 +1,178 @@
+"""Cells to numbers: either decimal mark, and a counted reason for each value that is missing."""
+
+import re
+import unicodedata
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simshot.data.reading.column import Column, distinct
+from simshot.data.reading.units import looks_like_unit
+from simshot.data.rows import Array
+from simshot.errors import SimshotError
+from simshot.process import FileFormat
+
+JUNK = 1e20  # no plant measures this much of anything; historians write such values for a failed reading
+_GRAMMAR = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def _signed(cell: str) -> str:
+    """A number with plain digits and its sign in front: '(5)', '5-' and '−5' are '-5'."""
+    cell = unicodedata.normalize("NFKC", cell).strip("\"' ").replace("−", "-").replace("–", "-")
+    return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell) if cell.endswith((")", "-")) else cell
+
+
+def _split_suffix(cell: str) -> tuple[str, str]:
+    """'12.5 kg' is ('12.5', 'kg')."""
+    found = re.fullmatch(r"(.*?\d) ?([^\d\s.,:/+-].*)", cell)
+    return (found[1], found[2]) if found and looks_like_unit(found[2]) else (cell, "")
+
+
+def readings(cell: str) -> dict[str, float]:
+    """A cell's value under each decimal mark that makes it a number."""
+    cell = _signed(cell)
+    return {
+        mark: float(re.sub(rf"[^\deE+\-{mark}]", "", cell).replace(",", "."))
+        for mark, grammar in _GRAMMAR.items()
+        if grammar.fullmatch(cell)
+    }
+
+
+def is_number(cell: str) -> bool:
+    return bool(readings(_split_suffix(cell)[0])) and cell not in ("0C", "(0C)")
+
+
+def _marks(cells: list[str]) -> set[str]:
+    """The decimal marks that these cells prove: '1,5' and '1.234,5' prove the comma, '1,234' nothing."""
+    found = (readings(_split_suffix(cell)[0]) for cell in cells)
+    return {mark for each in found if len(each) == 1 for mark in each}
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array  # NaN where missing
+    missing: Counter[str]  # by reason
+    unit: str
+
+
+@dataclass(frozen=True)
+class NumberReader:
+    """Reads the columns of one file, which may settle each other's decimal mark."""
+
+    columns: list[Column]
+    separator: str
+    file_format: FileFormat
+
+    def __call__(self, column: Column) -> Numbers:
+        values, missing, unit = self.parse(column)
+        usable = np.abs(values) < JUNK
+        for placeholder in self.file_format.placeholders:
+            usable &= values != placeholder
+        if column.flagged is not None:
+            usable &= ~column.flagged
+        if not usable.all():
+            lost = values[~usable]
+            lost = lost[~np.isnan(lost)]
+            marked = np.isin(lost, self.file_format.placeholders)
+            huge = ~marked & (np.abs(lost) >= JUNK)
+            missing["blank"] = int(np.isnan(values).sum()) - missing.total()
+            missing.update(f"placeholder {value:g}" for value in lost[marked])
+            missing["impossibly large"] = int(huge.sum())
+            missing["flagged as bad"] = int((~marked & ~huge).sum())
+            values, missing = np.where(usable, values, np.nan), +missing
+        return Numbers(values, missing, unit)
+
+    def parse(self, column: Column) -> tuple[Array, Counter[str], str]:
+        """The values as written, a count of each text that is no number, and the unit."""
+        typed = np.full(len(column), np.nan) if column.numbers is None else column.numbers
+        if column.text is None:
+            return typed, Counter(), column.unit
+        marks = _marks(column.sample(30)) if column.numbers is None else set()
+        values = _plain_numbers(column.text, *marks) if len(marks) == 1 else np.full(len(column), np.nan)
+        rest = np.flatnonzero(np.isnan(values) & column.text.is_valid().to_numpy(zero_copy_only=False))
+        if not len(rest):
+            return values if column.numbers is None else typed, Counter(), column.unit
+        cells, index = distinct(column.text.take(rest))
+        counts = np.bincount(index)
+        bodies, unit = _without_unit(cells, counts, int(column.filled.sum()))
+        if {cell.lower() for cell in cells} <= {"true", "false"} and len(rest) == column.filled.sum():
+            bodies = ["1" if cell.lower() == "true" else "0" for cell in cells]
+        found = [readings(body) for body in bodies]
+        marks |= {mark for each in found if len(each) == 1 for mark in each}
+        doubtful = next((place for place, each in enumerate(found) if len(set(each.values())) > 1), None)
+        mark = "."
+        if doubtful is not None:
+            mark = self._decide(marks, bodies[doubtful], column, rest[np.argmax(index == doubtful)])
+        values[rest] = np.array([each.get(mark, next(iter(each.values()), np.nan)) for each in found])[index]
+        words = {f"'{cell}'": int(n) for cell, n, each in zip(cells, counts, found, strict=True) if not each}
+        return np.where(np.isnan(typed), values, typed), Counter(words), unit or column.unit
+
+    @cached_property
+    def _file_marks(self) -> set[str]:
+        texts = (Column("", column.lines, column.text) for column in self.columns if column.text is not None)
+        return {mark for column in texts for mark in _marks(column.sample(200))}
+
+    def _decide(self, column_marks: set[str], cell: str, column: Column, row: int) -> str:
+        """The decimal mark of a cell such as 1,234: from its column, the setting, or the rest of the file."""
+        if len(column_marks) == 1:
+            return next(iter(column_marks))
+        point = "." in cell and "," not in self._file_marks
+        # The setting serves all of a process's files, and must not spoil one that plainly uses points.
+        if point and (self._file_marks or self.separator == ","):
+            return "."
+        if self.file_format.decimal:
+            return self.file_format.decimal
+        if len(self._file_marks) == 1:
+            return next(iter(self._file_marks))
+        if point and self.separator != ";":
+            return "."
+        low, high = sorted(readings(cell).values(), key=abs)
+        raise SimshotError(
+            f"{column.describe(row)} may be {low:g} or {high:g}. Name the decimal mark with "
+            "--decimal , or --decimal . (as a setting: process.file.decimal=',' or '.')."
+        )
+
+
+def _plain_numbers(text: pa.Array, mark: str) -> Array:
+    """Quickly, the cells that are digits with this decimal mark. NaN for the others."""
+    numbers = None
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):
+            numbers = pc.cast(text, pa.float64())
+    if numbers is None:
+        simple = pc.match_substring_regex(text, rf"^-?\d+(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?$")
+        text = pc.if_else(simple, text, None)
+        numbers = pc.cast(text if mark == "." else pc.replace_substring(text, ",", "."), pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True)
+
+
+def _without_unit(cells: list[str], counts: Array, filled: int) -> tuple[list[str], str]:
+    """Take off a unit that most of a column's cells end with. A stray one leaves its cell as text."""
+    parts = [_split_suffix(cell) for cell in cells]
+    units: Counter[str] = Counter()
+    for (_, unit), count in zip(parts, counts, strict=True):
+        units[unit] += count
+    unit, count = units.most_common(1)[0]
+    if not unit or count <= filled / 2:
+        return cells, ""
+    return [body if suffix == unit else cell for cell, (body, suffix) in zip(cells, parts, strict=True)], unit
+
+
+def describe_missing(missing: Counter[str]) -> str:
+    """'3 blank, 2 'Bad'', with the rarer reasons added together."""
+    common = missing.most_common(8)
+    rest = missing.total() - sum(count for _, count in common)
+    reasons = [f"{count:,} {' '.join(reason.split())[:60]}" for reason, count in common]
+    return ", ".join(reasons + [f"{rest:,} other"] * bool(rest))

@@ -1,0 +1,91 @@
+"""The one reader that every command shares."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from simshot.data.reading.column import key
+from simshot.data.reading.flags import apply_flags
+from simshot.data.reading.header import find_table
+from simshot.data.reading.layout import Block, as_block, by_tag, long_columns, side_by_side
+from simshot.data.reading.numbers import NumberReader
+from simshot.data.reading.sheet import frame_sheet, open_sheet
+from simshot.errors import SimshotError
+from simshot.process import FileFormat, Process
+
+Source = Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Table:
+    """A source's layout. Cells are read on demand, so a column that nobody uses can raise no error."""
+
+    blocks: list[Block]
+    numbers: NumberReader
+    form: str
+    layout: str
+    row_counts: Counter[str]  # what each of the source's rows was
+    notes: list[str]
+
+    @property
+    def is_wide(self) -> bool:
+        return self.layout == "wide"
+
+
+def name_of(source: Source) -> str:
+    return "the table" if isinstance(source, pd.DataFrame) else Path(source).name
+
+
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Say which source an error is about."""
+    where = "The table" if isinstance(source, pd.DataFrame) else str(source)
+    try:
+        yield
+    except SimshotError as error:
+        raise SimshotError(f"{where}: {error}") from None
+    except FileNotFoundError:
+        raise SimshotError(f"There is no file '{source}'. Check the path.") from None
+    except OSError as error:
+        raise SimshotError(f"Cannot read '{source}': {error.strerror or error}.") from None
+
+
+def read_table(
+    source: Source, file_format: FileFormat, process: Process | None = None, cases: bool = False
+) -> Table:
+    """Find a source's blocks. A process's names settle doubts; in `cases`, a status column is always one."""
+    variables = process.variables if process else {}
+    wanted = {key(text) for name, variable in variables.items() for text in (name, variable.tag) if text}
+    if isinstance(source, pd.DataFrame):
+        sheet = frame_sheet(source)
+    else:
+        sheet = open_sheet(Path(source).expanduser(), file_format, wanted)
+    if sheet.named:
+        columns, counts = sheet.columns, Counter(data=len(sheet.columns[0]) if sheet.columns else 0)
+    else:
+        columns, counts = find_table(sheet)
+    if not counts["data"]:
+        raise SimshotError("It has a header but no rows of data.")
+    notes = sheet.notes
+    time, run = (process.time, process.run) if process else (None, None)
+    groups = side_by_side(columns)
+    blocks = [as_block(group, time, run, wanted) for group in groups if group and len(group[0])]
+    layout = "wide" if len(blocks) == 1 else f"{len(blocks)} blocks side by side"
+    long = long_columns(blocks[0], wanted) if len(blocks) == 1 else None
+    keep = wanted | {key(column.name) for column in long or ()}
+    blocks = [replace(b, columns=apply_flags(b.columns, keep, notes, cases or bool(long))) for b in blocks]
+    if long:
+        tag, value = (next(c for c in blocks[0].columns if c.name == each.name) for each in long)
+        blocks = by_tag(blocks[0], tag, value, file_format.day_first, notes)
+        layout = f"a row for each reading, of {len(blocks)} tags"
+        read = sum(len(block.columns[0]) for block in blocks)
+        counts["event or without a tag"], counts["data"] = counts["data"] - read, read
+    if not blocks:
+        raise SimshotError("It has a header but no rows of data.")
+    return Table(
+        blocks, NumberReader(columns, sheet.separator, file_format), sheet.form, layout, +counts, notes
+    )
