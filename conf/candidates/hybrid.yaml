@@ -16,5 +16,10 @@ hybrid_tuned:
   extension: ${candidates.hybrid.extension}
   tuning_steps: 5
   settings_from: hybrid
+hybrid_refined:
+  _target_: simshot.models.hybrid.candidates.Hybrid
+  extension: ${candidates.hybrid.extension}
+  refined: true
+  settings_from: hybrid
 correlations:
   _target_: simshot.models.hybrid.candidates.Correlations

@@ -30,5 +30,5 @@ query:
   builtin:
     _target_: simshot.simulators.extraction.tables.published_runs
     table: pepper
-    end_min: 60 # assumed
+    end_min: 15 # assumed
   test_runs: [2, 6, 8] # the paper's validation runs

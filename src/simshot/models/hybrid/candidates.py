@@ -1,5 +1,6 @@
-"""Ways of learning a curve on a semi-empirical simulator. Torch and Lightning load only when one is fitted."""
+"""Ways of learning a curve on a semi-empirical simulator. Torch and Lightning load on the first fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
@@ -9,16 +10,13 @@ from simshot.data.rows import Rows
 from simshot.errors import unknown
 from simshot.evaluation.metrics import loss
 from simshot.models.base import Candidate, Choice, Model, Outcome, Space
+from simshot.models.hybrid.runs import Runs, logs
 from simshot.simulators.semi_empirical import SemiEmpirical
 from simshot.support.extension import METHODS, Method
 
-from .runs import Runs, logs
-
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from .estimation import Estimates
-    from .model import Correlated, Networked
+    from simshot.models.hybrid.estimation import Estimates
+    from simshot.models.hybrid.model import Correlated, Networked
 
 HIDDEN_UNITS, STEPS = 6, 10  # unless the search chooses them
 MOST_STEPS, PATIENCE = 15, 5
@@ -57,7 +55,7 @@ class Correlations(Candidate):
         return self._correlated(self._estimates(train))
 
     def _estimates(self, train: Rows) -> "Estimates":
-        from .estimation import estimate
+        from simshot.models.hybrid.estimation import estimate
 
         memo, key = self.context.memo, f"run estimates {self.refined} {train.digest()}"
         if key not in memo:
@@ -67,8 +65,8 @@ class Correlations(Candidate):
         return memo[key]
 
     def _correlated(self, found: "Estimates") -> "Correlated":
-        from .findings import tables
-        from .model import Correlated
+        from simshot.models.hybrid.findings import tables
+        from simshot.models.hybrid.model import Correlated
 
         own, findings = found.runs.own_properties(self.simulator), tables(self.simulator, found)
         return Correlated(self.context.process, self.simulator, found.parameters, own, findings)
@@ -92,16 +90,16 @@ class Hybrid(Correlations):
         return {f"hidden_{name}": {"low": 2, "high": 12, "log": False} for name in self.simulator.learnt}
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        from . import training
+        from simshot.models.hybrid import training
 
         found = self._estimates(train)
         model = self._untrained(found, choice)
         model = training.train(model, training.points_loss(model), choice.get("steps", STEPS))
         return self._tuned(model, found)
 
-    def attempt(self, train: Rows, validation: Rows, choice: Choice, par: "Mapping[int, float]") -> Outcome:
+    def attempt(self, train: Rows, validation: Rows, choice: Choice, par: Mapping[int, float]) -> Outcome:
         """Stop early on the validation runs. A trial is too short to be worth pruning."""
-        from . import training
+        from simshot.models.hybrid import training
 
         def judge(model: Model) -> float:
             return loss(self.context.process, validation, model.predict(validation))
@@ -123,21 +121,21 @@ class Hybrid(Correlations):
         return Outcome(judge(model), tuple(losses.items()), found={"steps": best()}, model=model)
 
     def _untrained(self, found: "Estimates", choice: Choice) -> "Networked":
-        from .model import Networked
-        from .networks import start
-        from .points import semi_empirical_points
+        from simshot.models.hybrid.model import Networked
+        from simshot.models.hybrid.networks import start
+        from simshot.models.hybrid.points import semi_empirical_points
 
         correlated, learnt, seed = self._correlated(found), self.simulator.learnt, self.context.seed
         points = semi_empirical_points(correlated, found, self.extension, self.context.bounds, seed)
         features = list(found.conditions)
-        relevant = np.array([[name in each.depends_on for each in learnt.values()] for name in features])
+        relevant = np.array([[feature in found.depends_on[name] for name in learnt] for feature in features])
         sizes = [choice.get(f"hidden_{name}", HIDDEN_UNITS) for name in learnt]
         networks = start(logs(points, features), logs(points, learnt), relevant, sizes, seed)
         arrays = {name: tensor.numpy() for name, tensor in networks.items()}
         return Networked(**vars(correlated), features=features, networks=arrays, points=points)
 
     def _tuned(self, model: "Networked", found: "Estimates") -> "Networked":
-        from . import training
+        from simshot.models.hybrid import training
 
         if not self.tuning_steps or not len(found.runs.point_run):
             return model

@@ -12,10 +12,9 @@ import torch
 from scipy.optimize import least_squares
 
 from simshot.data.rows import Array
+from simshot.models.hybrid.runs import Runs, conditions, logs, take
 from simshot.simulators.base import Named
 from simshot.simulators.semi_empirical import SemiEmpirical
-
-from .runs import Runs, conditions, logs, take
 
 CURVE_NOISE = 0.05  # relative; generous, because the errors of a cumulative curve are not independent
 TABLE_NOISE = 1e-3
@@ -27,6 +26,7 @@ DIFFERENCE = 1e-6
 class Estimates:
     runs: Runs
     conditions: Named  # (runs,)
+    depends_on: dict[str, tuple[str, ...]]  # the conditions that each learnt coefficient varies with
     parameters: dict[str, float]  # the constants of the correlations
     narrowing: dict[str, float]  # each fitted constant's uncertainty, as a share of its prior's
     coefficients: Named  # (runs,)
@@ -35,7 +35,7 @@ class Estimates:
 
 
 def estimate(simulator: SemiEmpirical, runs: Runs, refined: bool) -> Estimates:
-    """The most probable values. `refined` frees the simulator's refinements too."""
+    """The most probable values. `refined` frees the refinements, and lets every condition matter."""
     problem = _Problem(simulator, runs, refined)
     start = np.zeros(len(problem.bounds[0]))
     fit = least_squares(problem.residuals, start, problem.jacobian, problem.bounds, ftol=1e-4, max_nfev=100)
@@ -45,6 +45,7 @@ def estimate(simulator: SemiEmpirical, runs: Runs, refined: bool) -> Estimates:
     return Estimates(
         runs,
         problem.conditions,
+        problem.depends_on,
         parameters={name: float(value) for name, value in problem.parameters(fit.x).items()},
         narrowing=dict(zip(problem.free, np.sqrt(np.diag(covariance)).tolist(), strict=False)),
         coefficients=dict(zip(problem.names, np.exp(values.T), strict=True)),
@@ -65,6 +66,10 @@ class _Problem:
         blank = np.full(len(runs.names), np.nan)
         self.tabulated = logs({name: runs.tabulated.get(name, blank) for name in self.names}, self.names)
         self.is_tabulated = np.isfinite(self.tabulated)
+        self.depends_on = {
+            name: tuple(self.conditions) if refined else coefficient.depends_on
+            for name, coefficient in simulator.learnt.items()
+        }
         self.departures = self._departures()
 
         self.free = {
@@ -84,7 +89,7 @@ class _Problem:
         """(runs, coefficients, departures): the effect of each departure on each log coefficient."""
         blocks = []
         for name, coefficient in self.simulator.learnt.items():
-            group = np.unique(logs(self.conditions, coefficient.depends_on), axis=0, return_inverse=True)[1]
+            group = np.unique(logs(self.conditions, self.depends_on[name]), axis=0, return_inverse=True)[1]
             members = group[:, None, None] == np.arange(group.max() + 1)
             blocks.append(coefficient.scatter * members * (np.array(self.names) == name)[:, None])
         return np.concatenate(blocks, axis=-1)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from simshot.models.hybrid.estimation import Estimates
 from simshot.simulators.semi_empirical import SemiEmpirical
-
-from .estimation import Estimates
 
 Z_90 = 1.645
 LOOSE_FACTOR = 1.5  # a coefficient known less well than this, either way, is undetermined
@@ -32,8 +31,8 @@ def _runs(simulator: SemiEmpirical, found: Estimates) -> dict[str, Any]:
             row["AAD of its own fit (%)"] = float(100 * deviation.mean()) if own.any() else None
         rows.append(row | {"undetermined": ", ".join(loose) or "none"})
     note = (
-        f"A value is undetermined if its 90% range, from the curvature of the fit, is wider than a factor of "
-        f"{LOOSE_FACTOR} either way. Such values trade off against each other: trust the curve, not the number."
+        "A value is undetermined if its 90% range, from the fit's curvature, exceeds a factor of "
+        f"{LOOSE_FACTOR} either way. Such values trade off against each other: trust only the curve."
         if len(runs.point_run)
         else "No curve was measured: these coefficients are tabulated, and every curve rests on the "
         "simulator's settings, which are assumptions."

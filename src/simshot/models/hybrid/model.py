@@ -8,12 +8,11 @@ import torch
 
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Model
+from simshot.models.hybrid.networks import forward
+from simshot.models.hybrid.runs import conditions, logs, take
 from simshot.simulators.base import Named
 from simshot.simulators.semi_empirical import SemiEmpirical
 from simshot.support.replay import named_inputs, stack
-
-from .networks import forward
-from .runs import conditions, logs, take
 
 BLOCK_ROWS = 2**15  # keeps the curve's intermediate arrays in the processor's cache
 

@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 
 from simshot.data.rows import Array
+from simshot.models.hybrid.estimation import Estimates
+from simshot.models.hybrid.model import Correlated
+from simshot.models.hybrid.runs import logs, take
 from simshot.simulators.base import Named
 from simshot.support.extension import Method, extend
-
-from .estimation import Estimates
-from .model import Correlated
-from .runs import logs, take
 
 POINTS_PER_RUN = 9  # the paper's 90 for ten pepper runs, and 54 for six of rosemary
 
@@ -24,11 +23,11 @@ def semi_empirical_points(
     The extension works on logarithms, where the correlations are nearly linear and nothing turns negative.
     """
     drawn = model.conditions(_draw(found.runs.inputs, bounds, seed))
-    drawn = take(drawn, np.isfinite(list(drawn.values())).all(axis=0))
+    drawn = take(drawn, np.flatnonzero(np.isfinite(list(drawn.values())).all(axis=0)))
     extended = {}
-    for name, coefficient in model.simulator.learnt.items():
-        columns, measured = coefficient.depends_on, logs(found.coefficients, [name])
-        approximate = partial(_correlation, model, found.conditions, name)
+    for name, columns in found.depends_on.items():
+        measured = logs(found.coefficients, [name])
+        approximate = partial(_correlation, model, found, name)
         values = extend(method, logs(drawn, columns), logs(found.conditions, columns), measured, approximate)
         extended[name] = np.exp(values[:, 0])
     runs, new = {**found.conditions, **found.coefficients}, drawn | extended
@@ -47,8 +46,8 @@ def _draw(inputs: Named, bounds: Mapping[str, tuple[float, float]], seed: int) -
     return drawn
 
 
-def _correlation(model: Correlated, runs: Named, name: str, points: Array) -> Array:
+def _correlation(model: Correlated, found: Estimates, name: str, points: Array) -> Array:
     """(points, 1) one coefficient's logarithm, from the logarithms of the conditions it depends on."""
-    irrelevant = take(runs, np.zeros(len(points), int))
-    relevant = dict(zip(model.simulator.learnt[name].depends_on, np.exp(points.T), strict=True))
+    irrelevant = take(found.conditions, np.zeros(len(points), int))
+    relevant = dict(zip(found.depends_on[name], np.exp(points.T), strict=True))
     return logs(model.correlate(irrelevant | relevant), [name])

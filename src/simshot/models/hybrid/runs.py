@@ -39,7 +39,7 @@ class Runs:
         names = [str(name) for name in rows.run_name[used][first]]
         if len(names) < 2:
             raise SimshotError(
-                f"The hybrid model needs at least two measured runs to train on, and has {len(names)}: a lone "
+                f"The hybrid model needs at least two measured runs to train on, not {len(names)}: a lone "
                 "run cannot show how the conditions matter. Add runs, or name their column in process.run."
             )
 

@@ -7,12 +7,11 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
 
+from simshot.models.hybrid.estimation import Estimates
+from simshot.models.hybrid.model import Networked
+from simshot.models.hybrid.networks import forward
+from simshot.models.hybrid.runs import logs, take
 from simshot.models.training import run_trainer
-
-from .estimation import Estimates
-from .model import Networked
-from .networks import forward
-from .runs import logs, take
 
 ITERATIONS_PER_STEP = 10  # of L-BFGS; Lightning's cost is by the step
 WEIGHT_DECAY = 1e-5
@@ -38,13 +37,13 @@ def curves_loss(model: Networked, found: Estimates) -> Loss:
     conditions, measured = torch.tensor(logs(at, model.features)), torch.tensor(runs.point_value)
     correlated = {name: torch.tensor(values) for name, values in model.correlate(at).items()}
     size = measured.clamp(min=runs.floor)
+    weight = float(model.points["generated"].sum()) / len(runs.names)  # a point counts as much as a run
 
     def loss(networks: Networks) -> Tensor:
         learnt = dict(zip(model.simulator.learnt, forward(networks, conditions).exp().unbind(1), strict=True))
         curve = model.simulator.curve(at, runs.point_time, correlated | learnt)
-        return nn.functional.smooth_l1_loss(curve / size, measured / size, beta=SMALL_ERROR) + on_points(
-            networks
-        )
+        on_curves = nn.functional.smooth_l1_loss(curve / size, measured / size, beta=SMALL_ERROR)
+        return on_curves + weight * on_points(networks)
 
     return loss
 

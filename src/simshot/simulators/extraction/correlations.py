@@ -15,6 +15,7 @@ from . import co2
 TYPICAL_DENSITY = 800.0  # kg/m³
 TYPICAL_KELVIN = 313.15
 TYPICAL_GRASHOF = 1000.0
+TYPICAL_FLUX = 0.05  # kg/(m² s)
 GRAVITY = 9.81  # m/s²
 
 

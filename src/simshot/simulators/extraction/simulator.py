@@ -14,7 +14,7 @@ from simshot.simulators.base import Named, Parameter
 from simshot.simulators.semi_empirical import Coefficient, SemiEmpirical
 
 from . import co2
-from .correlations import Film, chrastil, mass_transfer, wilke_chang
+from .correlations import TYPICAL_FLUX, Film, chrastil, mass_transfer, wilke_chang
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -70,7 +70,7 @@ class Extraction(SemiEmpirical):
     """The extract collected since time 0. Each row's conditions are taken to have held all that time."""
 
     state = ("T_K", "P_bar")
-    refinements = ("x0_density_exponent", "x0_heat_K")
+    refinements = ("x0_density_exponent", "x0_heat_K", "flow_exponent")
 
     def __init__(
         self, bed: Mapping, solute: Mapping | None = None, flow: str = "u_m_s", extract: str = "yield"
@@ -112,12 +112,14 @@ class Extraction(SemiEmpirical):
         kelvin, density, p = conditions["T_K"], conditions["rho"], parameters
         _, viscosity = co2.density_and_viscosity(kelvin, conditions["P_bar"])
         diffusivity = wilke_chang(kelvin, viscosity, self.solute.molar_volume_cm3)
-        velocity = self._mass_flux(conditions) / (density * self.bed.porosity)
+        flux = self._mass_flux(conditions)
+        velocity = flux / (density * self.bed.porosity)
         film = Film(density, viscosity, diffusivity, velocity, self.bed.particle_m, conditions.get("rho_m"))
         x0 = chrastil(kelvin, density, p["x0"], p["x0_density_exponent"], p["x0_heat_K"])
+        solubility = chrastil(kelvin, density, p["solubility"], p["density_exponent"], p["heat_K"])
         return {
             "Km_m_s": mass_transfer(film, p),
-            "yr": chrastil(kelvin, density, p["solubility"], p["density_exponent"], p["heat_K"]),
+            "yr": solubility * (flux / TYPICAL_FLUX) ** p["flow_exponent"],
             "k": p["k"] * np.ones_like(density),
             "x0": x0,
             "xk": x0 * np.where(p["hard_share"] < 1, p["hard_share"], np.nan),
@@ -173,6 +175,8 @@ def _parameters(solute: Solute) -> dict[str, Parameter]:
         "k": Parameter(0.02, 1e-4, 1.0),
         "x0": Parameter(solute.x0, solute.x0 / 5, solute.x0 * 5),
         "hard_share": Parameter(share, share / 5, (9 + share) / 10),
+        # Refinements: a slow flow bypasses some of the bed, and a stronger solvent reaches more solute.
+        "flow_exponent": Parameter(0.0, -0.6, 0.6),
         "x0_density_exponent": Parameter(0.0, -3.0, 3.0),
         "x0_heat_K": Parameter(0.0, -3000.0, 3000.0),
     }
