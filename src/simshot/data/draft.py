@@ -50,6 +50,8 @@ def draft_process(paths: Sequence[Path], targets: Sequence[str], name: str, file
     reasons = {
         tag.name: _unfit(tag, values.get(tag.name), files) for tag in tags.values() if tag not in outputs
     }
+    for file in files:
+        reasons |= _too_blank([tag for tag in tags.values() if reasons.get(tag.name) == ""], file)
     inputs = [tag for tag in tags.values() if reasons.get(tag.name) == ""]
     if not inputs:
         left = "; ".join(f"'{tag}' {reason}" for tag, reason in reasons.items()) or "there is no other column"
@@ -117,9 +119,26 @@ def _unfit(tag: Tag, values: Array | None, files: list[Inspection]) -> str:
     if known.min() == known.max():
         return "is constant"
     counts_up = len(known) > 2 and bool((np.diff(known) > 0).all())
-    if is_time_name(tag.name) or (counts_up and _ROW_NUMBER.fullmatch(key(tag.name))):
+    if counts_up and (is_time_name(tag.name) or _ROW_NUMBER.fullmatch(key(tag.name))):
         return "only counts rows or time"
     return ""
+
+
+def _too_blank(inputs: list[Tag], file: Inspection) -> dict[str, str]:
+    """A row needs every input, so leave out the blankest until two rows in three are whole."""
+    columns = {tag.name: column for tag in inputs if (column := _column(tag, file)) is not None}
+    blanks = {name: np.isnan(c) for name, c in columns.items() if not (file.run and _is_condition(c, file))}
+    if not file.wide or not blanks:
+        return {}
+    fullest, *others = sorted(blanks, key=lambda name: blanks[name].sum())
+    whole, reasons = ~blanks[fullest], {}
+    enough = whole.sum() * 2 / 3
+    for name in others:
+        if (whole & ~blanks[name]).sum() >= enough:
+            whole &= ~blanks[name]
+        else:
+            reasons[name] = f"is blank in {blanks[name].sum():,} rows, and would leave too few whole ones"
+    return reasons
 
 
 def _is_condition(values: Array | None, file: Inspection) -> bool:

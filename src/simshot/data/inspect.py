@@ -37,6 +37,7 @@ class Tag:
 class Inspection:
     path: Path
     form: str
+    wide: bool  # the file had one time axis, and a column for each tag
     table: pd.DataFrame  # run, time and tags, in order of run and time
     run: str | None
     time: str | None
@@ -116,6 +117,7 @@ def _inspect(path: Path, table: Table) -> Inspection:
     return Inspection(
         path=path,
         form=f"{table.form}; {table.layout}",
+        wide=table.is_wide,
         table=pd.DataFrame(clean, copy=False),
         run=run_name,
         time=time_name,
@@ -136,7 +138,22 @@ def unique(name: str, taken: set[str | None]) -> str:
 
 def _clock(block: Block, table: Table, notes: list[str]) -> Times | None:
     times = read_times(block.time, table.numbers, "s", notes) if block.time else None
-    return None if times is None or (table.is_wide and np.isnan(times.seconds).all()) else times
+    if times is None or not table.is_wide:
+        return times
+    known = ~np.isnan(times.seconds)
+    run = Runs().read(block.run) if block.run else np.zeros(len(known), int)
+    return times if known.any() and (times.dated or _is_axis(Timeline(run, times.seconds)[known])) else None
+
+
+def _is_axis(rows: Timeline) -> bool:
+    """Whether numbers headed 'Time' order the rows. In designed experiments they are a factor instead."""
+    ordered = rows.ordered()
+    steps, sorted_steps = (each.steps[each.steps < np.inf] for each in (rows, ordered))
+    if len(steps) < 2:
+        return True
+    one_way = max(np.mean(steps > 0), np.mean(steps < 0))
+    even = np.mean(np.abs(sorted_steps - ordered.period) <= 0.1 * ordered.period)
+    return bool(np.mean(sorted_steps > 0) > 0.5 and max(one_way, even) >= 0.6)
 
 
 def _read(column: Column, table: Table, words: dict[str, list[str]]) -> tuple[Tag, Array]:

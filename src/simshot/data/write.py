@@ -38,7 +38,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def iso_text(dates: pd.DatetimeIndex) -> pa.Array:
     """ISO 8601, no finer than the dates need, with the offset if they have a zone."""
-    local = dates.tz_localize(None).values
+    local = dates.tz_localize(None).to_numpy()
     known = local[~np.isnat(local)]
     units = ("s", "ms", "us") if dates.tz else ("D", "s", "ms", "us")
     unit = next((unit for unit in units if (known == known.astype(f"datetime64[{unit}]")).all()), "ns")
@@ -46,7 +46,8 @@ def iso_text(dates: pd.DatetimeIndex) -> pa.Array:
     text = pc.replace_substring(text, " ", "T")
     if dates.tz is None:
         return text
-    index, minutes = pd.factorize(np.nan_to_num((local - dates.values) / np.timedelta64(1, "m")).astype(int))
+    ahead = (local - dates.tz_convert(None).to_numpy()) / np.timedelta64(1, "m")
+    index, minutes = pd.factorize(np.nan_to_num(ahead).astype(int))
     offsets = [f"{'-' if each < 0 else '+'}{abs(each) // 60:02}:{abs(each) % 60:02}" for each in minutes]
     return pc.binary_join_element_wise(text, pa.array(offsets, pa.string()).take(index), "")
 

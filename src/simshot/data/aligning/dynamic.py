@@ -3,7 +3,7 @@
 import numpy as np
 
 from simshot.data.aligning.labels import Aligned, note_dropped, place, repeats, results
-from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable
+from simshot.data.aligning.timeline import TICK_S, Timeline, as_matrix, by_variable
 from simshot.data.reading.sheet import MAX_CELLS
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
@@ -20,8 +20,8 @@ def align(parts: list[Timeline], process: Process, notes: list[str]) -> Aligned:
             notes.append(f"{repeated:,} rows repeat the time of another; the last good values count.")
     leader = min(candidates, key=lambda rows: (not _is_on_step(rows, step), _period(rows, step)))
     grid = _grid(leader, process, notes)
-    x = np.column_stack([_input(name, series[name], grid, process, notes) for name in process.inputs])
-    usable = ~np.isnan(x).any(axis=1)
+    x = as_matrix([_input(name, series[name], grid, process, notes) for name in process.inputs])
+    usable = np.asarray(~np.isnan(x).any(axis=1))
     if not usable.all():
         notes.append(f"Left out {np.count_nonzero(~usable):,} grid rows that lack an input.")
         grid, x = grid[usable], x[usable]
@@ -48,7 +48,7 @@ def _period(rows: Timeline, step: float) -> float:
 
 def _is_on_step(rows: Timeline, step: float) -> bool:
     crowded = np.count_nonzero((rows.steps > TICK_S) & (rows.steps < step / 2))
-    return abs(_period(rows, step) - step) <= 0.1 * step and crowded <= 0.1 * len(rows)
+    return bool(abs(_period(rows, step) - step) <= 0.1 * step and crowded <= 0.1 * len(rows))
 
 
 def _longest_gap(period: float, step: float, process: Process) -> float:

@@ -119,7 +119,8 @@ def gather(pieces: list[_Piece], process: Process, notes: list[str], predicting:
         else:
             by_source.setdefault(id(piece.table), []).append(Timeline(run, time, values))
     sources = {id(piece.table): piece.source for piece in pieces}
-    parts, owners = [], []
+    parts: list[Timeline] = []
+    owners: list[Source] = []
     for source, blocks in by_source.items():
         merged = _merged(blocks, whole=predicting and not parts)
         parts += merged
@@ -172,7 +173,7 @@ def _merged(blocks: list[Timeline], whole: bool) -> list[Timeline]:
         return blocks
     longest = distinct_moments([max(blocks, key=len)])
     shared = [(longest.latest(block.run, block.time)[1] <= 0).sum() for block in blocks]
-    dense = [block for block, count in zip(blocks, shared, strict=True) if count >= 0.8 * len(longest)]
+    dense = [block for block, count in zip(blocks, shared, strict=True) if count >= 0.7 * len(longest)]
     dense = dense or [max(blocks, key=len)]
     table = spread(dense, distinct_moments(blocks if whole else dense))
     return [table, *(block for block in blocks if block not in dense and block.values)]

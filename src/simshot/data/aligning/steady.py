@@ -81,7 +81,7 @@ def _aligned(
 ) -> Aligned:
     """Drop the rows that lack an input, and attach each result to a row at most `reach` before its sample."""
     blank = np.isnan(x)
-    usable = ~blank.any(axis=1)
+    usable = np.asarray(~blank.any(axis=1))
     grid, position = rows, np.arange(len(rows))
     if not usable.all():
         counts = zip(process.inputs, blank.sum(axis=0), strict=True)

@@ -18,6 +18,11 @@ def moments(run: Array, time: Array) -> Array:
     return run + 1j * time
 
 
+def as_matrix(columns: list[Array]) -> Array:
+    """(rows, columns). Quicker than `np.column_stack` for both tiny and huge tables."""
+    return np.array(columns).T.copy()
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Rows that each have a run and a time. The look-ups need them `ordered`."""
@@ -46,7 +51,7 @@ class Timeline:
         return self.values[name] if name in self.values else np.full(len(self), np.nan)
 
     def matrix(self, names: Sequence[str]) -> Array:
-        return np.column_stack([self.column(name) for name in names])
+        return as_matrix([self.column(name) for name in names])
 
     @cached_property
     def moments(self) -> Array:
@@ -61,6 +66,7 @@ class Timeline:
     def period(self) -> float:
         """The usual time between rows; infinite if no run has two times."""
         steps = self.steps[(self.steps > TICK_S) & (self.steps < np.inf)]
+        steps = steps[:: len(steps) // 20_000 | 1]  # enough for a median
         middle = (len(steps) - 1) // 2
         return float(np.partition(steps, middle)[middle]) if len(steps) else np.inf
 

@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from numbers import Number
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def key(name: str) -> str:
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """A name as its author meant it: trimmed, on one line, and not escaped."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
     text = re.sub(r'^"([^"]*)"$', r"\1", text)
     return re.sub(f"^'(?={FORMULA})", "", text)
 
@@ -134,6 +134,7 @@ class Column:
             names += [str(value).removesuffix(".0") for value in values]
         return names, index
 
-    def describe(self, row: int) -> str:
+    def describe(self, place: SupportsIndex) -> str:
         """A cell, for a message."""
+        row = int(place)
         return f"'{self[row : row + 1].cells()[0]}' (row {self.lines[row]}, column '{self.name}')"

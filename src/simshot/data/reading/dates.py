@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -18,11 +19,15 @@ from simshot.errors import SimshotError
 DAY = 86_400.0
 _STAMP = (
     r"(?i)^(?P<day>|.*?[^\d:])(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d?(?:[.,]\d+)?))?"
-    r"[\s\xa0 ]*(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>[a-z]{0,4} ?(?:[+-]\d\d?(?::?\d\d)?)?)"
+    "[ \xa0\u202f]*"
+    r"(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>[a-z]{0,4} ?(?:[+-]\d\d?(?::?\d\d)?)?)"
     r"(?P<year> \d{4})?$"
 )
 # The starts of the months' names in English, German, French, Spanish, Portuguese, Italian and Dutch.
-_MONTHS = "jan|ene|gen fe[bv] mar|mrz|mrt|maa a[pbv]r ma[yig]|mei jun|juin|giu jul|juil|lug aug|ago|aou se[pt] o[ckut]t nov d[ei][czs]"  # noqa: E501
+_MONTHS = (
+    "jan|ene|gen fe[bv] mar|mrz|mrt|maa a[pbv]r ma[yig]|mei jun|juin|giu "
+    "jul|juil|lug aug|ago|aou se[pt] o[cktu]t nov d[ei][czs]"
+)
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 
 
@@ -60,6 +65,7 @@ def _midnight(fields: tuple[int, int, int, str] | None, day_first: bool) -> floa
     return np.nan
 
 
+@lru_cache(maxsize=4096)
 def kind_of(cell: str) -> str:
     """'date' (with or without a time of day), 'clock' (a time alone), or '' for anything else."""
     if not 3 < len(cell) < 60 or cell.isdigit():
@@ -97,11 +103,11 @@ def read_clocks(text: pa.Array) -> tuple[pa.Array, Array, Array]:
     for spelling, meaning in _CLOCKS.items():
         if any(re.search(spelling, cell) for cell in sample):
             text = pc.replace_substring_regex(text, spelling, meaning)
-    day, *clock, half, zone, year = pc.extract_regex(text, _STAMP.replace(r"\xa0", "\xa0")).flatten()
+    day, *clock, half, zone, year = pc.extract_regex(text, _STAMP).flatten()
 
-    def each(cells: pa.Array, meaning: object) -> Array:
+    def each(cells: pa.Array, meaning: Callable[[str], float]) -> Array:
         names, index = distinct(cells)
-        return np.array([*map(meaning, names), meaning("")], float)[index]  # type: ignore[call-overload,operator]
+        return np.array([*map(meaning, names), meaning("")], float)[index]
 
     hour, minute, second = (each(part, lambda cell: float(cell.replace(",", ".") or 0)) for part in clock)
     afternoon = each(half, lambda cell: {"a": 0, "p": 12}.get(cell.lower(), np.nan))

@@ -46,6 +46,8 @@ def bad_rows(flag: Column, certain: bool = False) -> Array | None:
     cells = [truth.get(cell, cell) for cell in cells]
     if not cells or len(cells) > 100:
         return None
+    if not certain and (word in ("state", "result") or any(re.search("pass|spec", cell) for cell in cells)):
+        return None  # a verdict on the product: an off-specification result is still a true one
     if all(re.fullmatch(r"-?\d+", cell) for cell in cells):
         codes = np.array(cells, float)
         if re.fullmatch(_SOUND, word) and codes.max() <= 2:
@@ -78,7 +80,7 @@ def apply_flags(
     there are several of its name, to the column on its left. Columns whose keys are in `keep` are no flags.
     """
     named = {place: name for place, column in enumerate(columns) if (name := flag_name(column.name))}
-    if not named:
+    if len(named) in (0, len(columns)):
         return columns
     columns, keys, used = list(columns), [key(column.name) for column in columns], set()
     for place, (owner, word) in named.items():

@@ -118,7 +118,13 @@ def _joined(dates: Column, clocks: Column) -> pa.Array:
 
 def long_columns(block: Block, variables: set[str]) -> tuple[Column, Column] | None:
     """The tag and value columns, if the block has a row for each reading of each tag."""
-    if block.time is None or any(key(column.name) in variables for column in block.columns):
+    if block.time is None:
+        return None
+    # A table with the process's own columns is wide, unless its rows name the variables too.
+    if any(key(column.name) in variables for column in block.columns) and not any(
+        _TAG.fullmatch(key(column.name)) and variables.intersection(map(key, column.labels()[0]))
+        for column in block.columns
+    ):
         return None
     numeric = [column for column in block.columns if is_numeric(column)]
     values = [column for column in block.columns if _VALUE.fullmatch(key(split_unit(column.name)[0]))]

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,8 +28,9 @@ _GRAMMAR = {
 
 
 def _signed(cell: str) -> str:
-    """A number with plain digits and its sign in front: '(5)', '5-' and '−5' are '-5'."""
+    """A number with plain digits and its sign in front: '(5)', '5-' and '−$5' are '-5'."""
     cell = unicodedata.normalize("NFKC", cell).strip("\"' ").replace("−", "-").replace("–", "-")
+    cell = re.sub(r"[$€£¥] ?| [$€£¥]", "", cell)
     return re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", cell) if cell.endswith((")", "-")) else cell
 
 
@@ -146,15 +146,24 @@ class NumberReader:
 
 
 def _plain_numbers(text: pa.Array, mark: str) -> Array:
-    """Quickly, the cells that are digits with this decimal mark. NaN for the others."""
-    numbers = None
-    if mark == ".":
-        with suppress(pa.ArrowInvalid):
-            numbers = pc.cast(text, pa.float64())
-    if numbers is None:
-        simple = pc.match_substring_regex(text, rf"^-?\d+(?:[{mark}]\d+)?(?:[eE][+-]?\d+)?$")
-        text = pc.if_else(simple, text, None)
-        numbers = pc.cast(text if mark == "." else pc.replace_substring(text, ",", "."), pa.float64())
+    """Quickly, the cells that are digits with this decimal mark. NaN for the others.
+
+    Arrow converts all of a column or none, and matching a pattern first costs four times as much. Status
+    text seldom ends in a digit, so a look at each cell's last byte usually makes the pattern unnecessary.
+    """
+    text = text.cast(pa.large_string())
+    validity, offsets, content = text.buffers()
+    if mark == ",":
+        content = pa.py_buffer(content.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+    ends = np.frombuffer(offsets, np.int64)[text.offset + 1 :][: len(text)]
+    last = np.frombuffer(content, np.uint8)[ends - 1]
+    text = pa.Array.from_buffers(text.type, len(text), [validity, offsets, content], offset=text.offset)
+    likely = (last >= ord("0")) & (last <= ord("9"))
+    try:
+        numbers = pc.cast(text if likely.all() else pc.if_else(likely, text, None), pa.float64())
+    except pa.ArrowInvalid:
+        simple = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$")
+        numbers = pc.cast(pc.if_else(simple, text, None), pa.float64())
     return numbers.to_numpy(zero_copy_only=False, writable=True)
 
 

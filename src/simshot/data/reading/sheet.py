@@ -57,11 +57,17 @@ def open_sheet(path: Path, file_format: FileFormat, wanted: Collection[str] = ()
 
 
 def frame_sheet(frame: pd.DataFrame, form: str = "a DataFrame") -> Sheet:
-    if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex):
+    if frame.index.name or frame.index.nlevels > 1 or isinstance(frame.index, pd.DatetimeIndex):
         repeats = all(name in frame.columns for name in frame.index.names)
         frame = frame.reset_index(drop=repeats, allow_duplicates=True)
     lines = np.arange(1, len(frame) + 1)
-    columns = [Column.of_series(plain(str(name)), lines, cells) for name, cells in frame.items()]
+    names = [plain(str(name)) for name in frame.columns.tolist()]
+    # A Series costs more than all the rest for a small request, and plain numbers need none.
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in frame.dtypes.to_numpy()):
+        numbers = frame.to_numpy(float).T
+        columns = [Column(name, lines, numbers=numbers[place]) for place, name in enumerate(names)]
+    else:
+        columns = [Column.of_series(names[p], lines, cells) for p, (_, cells) in enumerate(frame.items())]
     return Sheet(columns, form, named=True)
 
 
@@ -90,7 +96,7 @@ def _workbook(path: Path, name: str | None, wanted: Collection[str]) -> Sheet:
             names = [each for each in book.sheet_names if key(each) == key(name)]
             if not names:
                 raise unknown("sheet", name, book.sheet_names)
-        sheets = [book.get_sheet_by_name(each) for each in names]
+        sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in names]
 
         def promise(sheet: Any) -> tuple[int, int]:
             head = {key(str(cell)) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row}
@@ -178,7 +184,10 @@ def _split(content: bytes, separator: str, width: int) -> tuple[list[Column], di
         pa.BufferReader(content),
         pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
         pyarrow.csv.ParseOptions(
-            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     ).columns

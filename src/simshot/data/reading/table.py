@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from simshot.data.reading.sheet import frame_sheet, open_sheet
 from simshot.errors import SimshotError
 from simshot.process import FileFormat, Process
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | pd.DataFrame
 
 
 @dataclass(frozen=True)

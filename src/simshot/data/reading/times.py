@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from simshot.data.reading.column import Column, key
 from simshot.data.reading.dates import DAY, kind_of, read_clocks, read_dates, to_index
+from simshot.data.reading.flags import is_status
 from simshot.data.reading.numbers import NumberReader
 from simshot.data.reading.units import split_unit
 from simshot.data.rows import Array
@@ -19,9 +20,7 @@ from simshot.errors import SimshotError
 SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
 _UNITS = {"ms": "ms", "s": "s|secs?|seconds?", "min": "mins?|minutes?", "h": "h|hrs?|hours?", "d": "d|days?"}
 _DATE_WORD = r"date|datetime|(?:date)?timestamp|datum|fecha|zeitstempel"
-_TIME_WORD = (
-    rf"(?:sample|lab|local|elapsed|utc)?(?:{_DATE_WORD}|time|timestring|zeit|uhrzeit|hora|tiempo|temps)"
-)
+_TIME_WORD = rf"(?:sample|lab|local|elapsed|utc)?(?:{_DATE_WORD}|time|timestring|zeit|uhrzeit|hora|tiempo)"
 _SERIAL_OF_1970 = 25_569
 
 
@@ -51,16 +50,19 @@ def time_unit(name: str, unit: str = "") -> str:
 def is_time_name(name: str) -> bool:
     """Whether a header says 'this is the time axis'. 'Residence time' does not."""
     units = "|".join(_UNITS.values())
-    return bool(re.fullmatch(rf"{_TIME_WORD}(?:utc|local|{units})?\d?|t(?:{units})", key(name))) and (
-        not re.fullmatch(rf"t(?:{units})|temps\d", name.lower())
-    )
+    if re.fullmatch(rf"t(?:[_ ]?\(?(?:{units})\)?)?", name):  # a capital T is a temperature
+        return True
+    return bool(re.fullmatch(rf"{_TIME_WORD}(?:utc|local|{units})?\d?", key(name)))
 
 
 def time_kind(column: Column) -> str:
     """'date' or 'clock' if most of a column's cells are such, else ''."""
     if column.dates is not None or column.text is None:
         return "" if column.dates is None else "date"
-    kinds = [kind_of(cell) for cell in column.sample(5)]
+    first = column.text[:5].to_pylist()
+    kinds = [kind_of(cell) for cell in first if cell]
+    if len(kinds) < len(first) or len(set(kinds)) > 1 or (first and is_status(first[0])):
+        kinds = [kind_of(cell) for cell in column.sample(9)]
     return next((kind for kind in ("date", "clock") if kinds.count(kind) > len(kinds) / 2), "")
 
 
@@ -87,7 +89,7 @@ def read_times(column: Column, numbers: NumberReader, unit: str, notes: list[str
             if dates.tz
             else _localised(dates, file_format.timezone, column)
         )
-    ticks = dates.values
+    ticks = (dates.tz_convert(None) if dates.tz else dates).to_numpy()
     seconds = (ticks - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if dates.tz is None:
         _note_clock_change(seconds, column, notes)

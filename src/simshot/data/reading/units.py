@@ -18,6 +18,7 @@ _SYMBOL = (
     r"|(?:mm|in) ?(?:hg|h2o|wc)|1|(?:mass |mole |wt )?frac(?:tion)?"
 )
 _UNIT = re.compile(rf"-+|.{{0,7}}%.{{0,5}}|(?:{_SYMBOL})\^?-?[123]?(?: ?[/*·. -] ?(?:{_SYMBOL})\^?-?[123]?)*")
+_WIDE = str.maketrans("（）［］", "()[]")
 _SPELLINGS = {
     r"^(?:°|deg\.? ?|degrees? |[0o])?c$": "degC",
     r"^(?:°|deg\.? ?|degrees? |[0o])?f$": "degF",
@@ -58,7 +59,7 @@ def looks_like_unit(cell: str) -> bool:
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
     """'Feed (t/h)', 'Feed [t/h]' and 'Feed, t/h' are each ('Feed', 't/h')."""
-    found = re.fullmatch(r"(.+?) ?(?:\((.+)\)|\[(.+)\]|(?:,| /| in) (.+))", header)
+    found = re.fullmatch(r"(.+?) ?(?:\((.+)\)|\[(.+)\]|(?:,| /| in) (.+))", header.translate(_WIDE))
     unit = (found[2] or found[3] or found[4]) if found else ""
     if found and looks_like_unit(unit) and not unit.isdigit():
         return found[1], bare(unit)
@@ -75,7 +76,7 @@ def without_gauge(unit: str) -> tuple[str, bool]:
 def _registry() -> Any:
     import pint
 
-    registry = pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
     for definition in (
         "standard_cubic_metre = [standard_volume]",
         "gpm = gallon / minute",
