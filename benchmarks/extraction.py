@@ -1,8 +1,8 @@
 """Extraction models with default settings, leaving one run out and redoing every fit inside the fold.
 
-"Our best" is the candidate with the least AAD in a second leave-one-out among the fold's training runs.
-Sixteen designs were scored on the 13 chamomile curves (Povh and others 2001; Rahimi and others 2011) and
-six were kept, so its figure is optimistic. The peers on the paper's tables, where three Sherwood forms were
+"Our best" is the candidate with the least AAD in a second leave-one-out among the fold's training runs. In
+all 22 designs were scored on the 13 chamomile curves (Povh and others 2001; Rahimi and others 2011) and six
+were kept, so its figure is optimistic. The peers on the paper's tables, where four Sherwood forms were
 tried, are plain least-squares fits; for `yr`, all runs at one temperature and pressure are left out
 together.
 """

@@ -15,7 +15,9 @@ from simshot.errors import SimshotError
 from simshot.evaluation.metrics import aad, loss
 from simshot.models.base import Context
 from simshot.models.hybrid.candidates import Correlations, Hybrid
+from simshot.predictor import storage
 from simshot.process import Process
+from simshot.simulators.loading import build_simulator
 
 CONF = Path(__file__).resolve().parents[2] / "conf"
 TRUTH = {"solubility": 0.004, "density_exponent": 5.0, "k": 0.008, "x0": 0.035, "hard_share": 0.6}
@@ -23,7 +25,7 @@ TRUTH = {"solubility": 0.004, "density_exponent": 5.0, "k": 0.008, "x0": 0.035, 
 
 def configured(name):
     config = yaml.safe_load((CONF / "process" / f"{name}.yaml").read_text())
-    simulator = instantiate(yaml.safe_load((CONF / "simulator" / f"{name}.yaml").read_text()))
+    simulator = build_simulator(yaml.safe_load((CONF / "simulator" / f"{name}.yaml").read_text()))
     context = Context(Process.parse(config["process"], "process"), simulator=simulator)
     if "query" not in config:
         return context
@@ -175,3 +177,16 @@ def test_it_fits_the_real_curves(measured):
     rows = load_measured([measured / "chamomile" / "curves.csv"], context.process).rows
     runs = Correlations(context).fit(rows, {}).findings()[0]["rows"]
     assert np.mean([run["AAD of its own fit (%)"] for run in runs]) < 6
+
+
+def test_a_saved_model_predicts_the_same(pepper, tmp_path):
+    _, rows, model = pepper
+    storage.save(model, tmp_path)
+    np.testing.assert_array_equal(storage.load(tmp_path).predict(rows), model.predict(rows))
+
+
+def test_a_row_is_predicted_the_same_whatever_surrounds_it(pepper):
+    context, rows, model = pepper
+    many = Rows.of(context.process, rows.x.repeat(3000, axis=0), time=rows.time.repeat(3000))
+    np.testing.assert_allclose(model.predict(many), model.predict(rows).repeat(3000, axis=0))
+    assert model.predict(rows[:0]).shape == (0, len(context.process.outputs))

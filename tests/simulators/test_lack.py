@@ -35,9 +35,7 @@ def test_it_matches_an_integration_of_the_balances(z, k, r0):
         return np.diff(np.exp(-np.append(0, np.cumsum(units)))) * cells / z
 
     tau = np.linspace(0, 2 * transitions(z, k, r0)[1], 40)
-    load = solve_ivp(
-        depletion, tau[[0, -1]], np.full(cells, float(r0)), "RK23", tau, max_step=tau[-1] / 2000
-    ).y
+    load = solve_ivp(depletion, tau[[0, -1]], np.full(cells, float(r0)), "RK23", tau, rtol=1e-7).y
     np.testing.assert_allclose(lack(tau, z, k, r0), 1 - load.mean(axis=0) / r0, atol=2e-3)
 
 

@@ -38,23 +38,25 @@ class Correlated(Model):
         return self.correlate(conditions)
 
     def predict(self, rows: Rows) -> Array:
-        predicted = np.empty((len(rows), len(self.process.outputs)))
-        for first in range(0, len(rows), BLOCK_ROWS):
+        is_new = np.arange(len(rows)) == 0
+        for column in rows.x.T:
+            is_new[1:] |= column[1:] != column[:-1]
+        case = np.cumsum(is_new) - 1  # most rows repeat the conditions of the row above
+        with np.errstate(all="ignore"):
+            cases = self.conditions(named_inputs(self.process, rows.x[is_new]))
+            coefficients = self.coefficients(cases)
+        possible = np.isfinite(stack(coefficients, list(coefficients))).all(axis=1, keepdims=True)
+        name, outputs = self.simulator.curve_name, self.process.outputs
+        by_case = stack({name: np.zeros(is_new.sum()), **coefficients, **cases}, outputs)
+        predicted = np.where(possible, by_case, np.nan).take(case, axis=0)
+        for first in range(0, len(rows) if name in outputs else 0, BLOCK_ROWS):
             block = slice(first, first + BLOCK_ROWS)
-            with np.errstate(all="ignore"):
-                predicted[block] = self._predict(rows.x[block], rows.time[block])
+            tensors = {
+                key: torch.from_numpy(values) for key, values in take(coefficients, case[block]).items()
+            }
+            curve = self.simulator.curve(take(cases, case[block]), rows.time[block], tensors)
+            predicted[block, outputs.index(name)] = curve.numpy()
         return predicted
-
-    def _predict(self, x: Array, time: Array) -> Array:
-        is_new = np.append(True, (x[1:] != x[:-1]).any(axis=1))  # most rows repeat the conditions above
-        case = np.cumsum(is_new) - 1
-        cases = self.conditions(named_inputs(self.process, x[is_new]))
-        at, coefficients = take(cases, case), take(self.coefficients(cases), case)
-        curve = self.simulator.curve(
-            at, time, {n: torch.from_numpy(v) for n, v in coefficients.items()}
-        ).numpy()
-        outputs = stack({self.simulator.curve_name: curve, **coefficients, **at}, self.process.outputs)
-        return np.where(np.isfinite(curve)[:, None], outputs, np.nan)
 
     def findings(self) -> list[dict[str, Any]]:
         return self.tables

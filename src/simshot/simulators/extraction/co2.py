@@ -1,8 +1,8 @@
 """Density and viscosity of dense carbon dioxide, from CoolProp."""
 
 import os
-from collections.abc import Callable
 from functools import cache, lru_cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from simshot.data.rows import Array
 CRITICAL_PRESSURE_BAR = 73.773
 CRITICAL_DENSITY = 467.6  # kg/m³
 MOLAR_MASS = 44.01  # g/mol
+
+_SOLVER_IN_USE = Lock()  # a server has many threads
 
 
 def density_and_viscosity(kelvin: Array, bar: Array) -> tuple[Array, Array]:
@@ -23,24 +25,21 @@ def density_and_viscosity(kelvin: Array, bar: Array) -> tuple[Array, Array]:
 
 @lru_cache(maxsize=2**16)  # a fit asks for the same few states at every iteration
 def _look_up(kelvin: float, bar: float) -> tuple[float, float]:
-    try:
-        density, viscosity = _coolprop()(kelvin, bar * 1e5)
-    except ValueError:
-        return np.nan, np.nan
+    with _SOLVER_IN_USE:
+        state, pressure_and_temperature = _solver()
+        try:
+            state.update(pressure_and_temperature, bar * 1e5, kelvin)
+            density, viscosity = state.rhomass(), state.viscosity()
+        except ValueError:
+            return np.nan, np.nan
     is_gas = bar < CRITICAL_PRESSURE_BAR and density < CRITICAL_DENSITY
     return (np.nan, np.nan) if is_gas else (density, viscosity)
 
 
 @cache
-def _coolprop() -> Callable[[float, float], tuple[float, float]]:
+def _solver() -> tuple[Any, int]:
     coolprop = _import_quickly()
-
-    def solve(kelvin: float, pascal: float) -> tuple[float, float]:
-        state = coolprop.AbstractState("HEOS", "CO2")  # a new one each time, as a server has many threads
-        state.update(coolprop.PT_INPUTS, pascal, kelvin)
-        return state.rhomass(), state.viscosity()
-
-    return solve
+    return coolprop.AbstractState("HEOS", "CO2"), coolprop.PT_INPUTS
 
 
 def _import_quickly() -> Any:

@@ -14,6 +14,7 @@ from . import co2
 
 TYPICAL_DENSITY = 800.0  # kg/m³
 TYPICAL_KELVIN = 313.15
+TYPICAL_SCHMIDT = 10.0
 TYPICAL_GRASHOF = 1000.0
 TYPICAL_FLUX = 0.05  # kg/(m² s)
 GRAVITY = 9.81  # m/s²
@@ -37,11 +38,12 @@ def wilke_chang(kelvin: Array, viscosity: Array, solute_cm3_mol: float) -> Array
 
 
 def mass_transfer(film: Film, parameters: Named) -> Array:
-    """Km in m/s, from `Sh = a Re^b Sc^(1/3) Gr^c`. Natural convection (Gr) needs the mixture's density."""
+    """Km in m/s, from `Sh = a Re^b Sc^c Gr^d`. Natural convection (Gr) needs the mixture's density."""
     kinematic = film.viscosity / film.density
     reynolds = film.velocity * film.particle_m / kinematic
     schmidt = kinematic / film.diffusivity
-    sherwood = parameters["sherwood"] * reynolds ** parameters["reynolds_exponent"] * np.cbrt(schmidt)
+    sherwood = parameters["sherwood"] * reynolds ** parameters["reynolds_exponent"]
+    sherwood = sherwood * (schmidt / TYPICAL_SCHMIDT) ** parameters["schmidt_exponent"]
     if film.mixture_density is not None:
         # The floor keeps Km above zero where two rounded densities are equal.
         buoyancy = np.maximum(np.abs(film.mixture_density / film.density - 1), 1e-3)

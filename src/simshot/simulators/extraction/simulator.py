@@ -166,8 +166,10 @@ def _parameters(solute: Solute) -> dict[str, Parameter]:
     share = solute.xk / solute.x0
     buoyancy = {"grashof_exponent": Parameter(0.125, -0.1, 0.35)} if solute.density_excess else {}
     return {
-        "sherwood": Parameter(0.3, 0.003, 30.0),
+        "sherwood": Parameter(0.6, 0.006, 60.0),
         "reynolds_exponent": Parameter(0.6, 0.0, 1.2),
+        # Theory gives 1/3, but Wilke-Chang is a law of liquids, and this exponent takes up its error.
+        "schmidt_exponent": Parameter(1 / 3, -2 / 3, 4 / 3),
         **buoyancy,
         "solubility": Parameter(0.01, 1e-4, 1.0),
         "density_exponent": Parameter(4.0, -2.0, 10.0),
