@@ -1,13 +1,14 @@
 """Extraction models with default settings, leaving one run out and redoing every fit inside the fold.
 
 "Our best" is the candidate with the least AAD in a second leave-one-out among the fold's training runs. In
-all 22 designs were scored on the 13 chamomile curves (Povh and others 2001; Rahimi and others 2011) and six
+all 23 designs were scored on the 13 chamomile curves (Povh and others 2001; Rahimi and others 2011) and six
 were kept, so its figure is optimistic. The peers on the paper's tables, where four Sherwood forms were
 tried, are plain least-squares fits; for `yr`, all runs at one temperature and pressure are left out
 together.
 """
 
 import time
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -20,7 +21,7 @@ from omegaconf import OmegaConf
 from simshot.data.load import load_measured
 from simshot.data.rows import Array, Rows
 from simshot.evaluation.metrics import aad
-from simshot.models.base import Candidate, Context
+from simshot.models.base import Candidate, Context, Model
 from simshot.process import Process
 
 CONF = Path(__file__).resolve().parents[1] / "conf"
@@ -58,13 +59,19 @@ def _row(what: str, measured: float, most: float, unit: str = "%", **peer: str) 
     }
 
 
+def _fit_without(candidate: Candidate, rows: Rows, held: Array) -> Model:
+    """Folds differ in their seeds, so that no figure rests on a lucky one."""
+    context = replace(candidate.context, seed=int(np.unique(rows.run[held]).sum()))
+    return replace(candidate, context=context).fit(rows.keeping_labels(~held), {})
+
+
 def _chamomile() -> list[dict]:
     candidates, _, rows = _set_up("chamomile")
     runs = np.unique(rows.run).tolist()
 
     @cache
     def errors(name: str, *held_out: int) -> dict[int, float]:
-        model = candidates[name].fit(rows.keeping_labels(~np.isin(rows.run, held_out)), {})
+        model = _fit_without(candidates[name], rows, np.isin(rows.run, held_out))
         parts = {run: rows[rows.run == run] for run in held_out}
         return {run: aad(part.y[:, 0], model.predict(part)[:, 0], part.run) for run, part in parts.items()}
 
@@ -111,7 +118,7 @@ def _out_of_fold(candidate: Candidate, rows: Rows, folds: Array) -> Array:
     predicted = np.empty_like(rows.y)
     for fold in np.unique(folds):
         held = folds == fold
-        predicted[held] = candidate.fit(rows.keeping_labels(~held), {}).predict(rows[held])
+        predicted[held] = _fit_without(candidate, rows, held).predict(rows[held])
     return predicted
 
 

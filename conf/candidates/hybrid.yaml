@@ -20,6 +20,7 @@ hybrid_refined:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: ${candidates.hybrid.extension}
   refined: true
+  points_per_run: 36 # with the paper's 9, predictions move more with the seed
   settings_from: hybrid
 correlations:
   _target_: simshot.models.hybrid.candidates.Correlations

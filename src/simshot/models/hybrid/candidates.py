@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from simshot.data.rows import Rows
-from simshot.errors import unknown
+from simshot.errors import SimshotError, unknown
 from simshot.evaluation.metrics import loss
 from simshot.models.base import Candidate, Choice, Model, Outcome, Space
 from simshot.models.hybrid.runs import Runs, logs
@@ -77,11 +77,14 @@ class Hybrid(Correlations):
     """The method of Fonseca and others (1999): networks learn the runs' coefficients and their extension."""
 
     extension: Method = "mem"
+    points_per_run: int = 9  # the paper's 90 for ten runs of pepper, and 54 for six of rosemary
     tuning_steps: int = 0  # further steps on the measured curves themselves, through the physical model
 
     def __post_init__(self) -> None:
         if self.extension not in METHODS:
             raise unknown("extension", self.extension, METHODS)
+        if self.points_per_run < 1:
+            raise SimshotError(f"Set points_per_run to 1 or more, not {self.points_per_run}.")
 
     def obstacle(self) -> str | None:
         return super().obstacle() or (self._needs_curves() if self.tuning_steps else None)
@@ -123,10 +126,11 @@ class Hybrid(Correlations):
     def _untrained(self, found: "Estimates", choice: Choice) -> "Networked":
         from simshot.models.hybrid.model import Networked
         from simshot.models.hybrid.networks import start
-        from simshot.models.hybrid.points import semi_empirical_points
+        from simshot.models.hybrid.points import draw, semi_empirical_points
 
         correlated, learnt, seed = self._correlated(found), self.simulator.learnt, self.context.seed
-        points = semi_empirical_points(correlated, found, self.extension, self.context.bounds, seed)
+        drawn = draw(found.runs.inputs, self.context.bounds, self.points_per_run, seed)
+        points = semi_empirical_points(correlated, found, self.extension, drawn)
         features = list(found.conditions)
         relevant = np.array([[feature in found.depends_on[name] for name in learnt] for feature in features])
         sizes = [choice.get(f"hidden_{name}", HIDDEN_UNITS) for name in learnt]

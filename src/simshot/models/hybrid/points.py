@@ -1,6 +1,5 @@
 """The semi-empirical points: the measured runs, extended to many more conditions."""
 
-from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -10,19 +9,18 @@ from simshot.models.hybrid.estimation import Estimates
 from simshot.models.hybrid.model import Correlated
 from simshot.models.hybrid.runs import logs, take
 from simshot.simulators.base import Named
+from simshot.support.bounds import Bounds
 from simshot.support.extension import Method, extend
-
-POINTS_PER_RUN = 9  # the paper's 90 for ten pepper runs, and 54 for six of rosemary
 
 
 def semi_empirical_points(
-    model: Correlated, found: Estimates, method: Method, bounds: Mapping[str, tuple[float, float]], seed: int
+    model: Correlated, found: Estimates, method: Method, inputs: Named
 ) -> dict[str, Array]:
-    """Conditions and coefficients of the runs and then of new points, which `generated` marks.
+    """Conditions and coefficients of the runs and then of new `inputs`, which `generated` marks.
 
     The extension works on logarithms, where the correlations are nearly linear and nothing turns negative.
     """
-    drawn = model.conditions(_draw(found.runs.inputs, bounds, seed))
+    drawn = model.conditions(inputs)
     drawn = take(drawn, np.flatnonzero(np.isfinite(list(drawn.values())).all(axis=0)))
     extended = {}
     for name, columns in found.depends_on.items():
@@ -35,13 +33,13 @@ def semi_empirical_points(
     return points | {"generated": np.arange(len(points[name])) >= len(found.runs.names)}
 
 
-def _draw(inputs: Named, bounds: Mapping[str, tuple[float, float]], seed: int) -> dict[str, Array]:
-    """A Latin hypercube in the logarithms of the inputs."""
+def draw(inputs: Named, bounds: Bounds, per_run: int, seed: int) -> dict[str, Array]:
+    """A Latin hypercube in the logarithms of the inputs, over the runs' range where there are no bounds."""
     rng, drawn = np.random.default_rng(seed), {}
     for name, values in inputs.items():
         low, high = bounds.get(name, (values.min(), values.max()))
         low = max(low, values.min() / 4)  # a range may start at zero
-        count = POINTS_PER_RUN * len(values)
+        count = per_run * len(values)
         drawn[name] = low * (high / low) ** ((rng.permutation(count) + 0.5) / count)
     return drawn
 
