@@ -1,0 +1,108 @@
+# The pipeline's one definition: `simshot run` follows it too, and `simshot init` copies it.
+#
+# `configure` composes the settings into config.json. Each stage may read only the sections that it lists.
+# `fingerprint.STAGE` is a hash of the code that the stage imports and of the data files that it reads,
+# wherever simshot is installed.
+stages:
+  configure:
+    cmd: simshot stage configure
+    always_changed: true
+    outs:
+      - out/stages/config.json: {cache: false}
+
+  query:
+    cmd: simshot stage query
+    params:
+      - out/stages/config.json: [fingerprint.query, process, query]
+    outs:
+      - out/stages/query/train.parquet
+      - out/stages/query/test.parquet
+      - out/stages/query/ranges.json
+      - out/stages/query/about.json
+
+  support:
+    cmd: simshot stage support
+    params:
+      - out/stages/config.json: [fingerprint.support, process, simulator, support, seed]
+    deps: [out/stages/query/ranges.json]
+    outs: [out/stages/support]
+
+  pretrain:
+    cmd: simshot stage pretrain
+    params:
+      - out/stages/config.json: [fingerprint.pretrain, process, pretrain, network, search, seed, trainer]
+    deps: [out/stages/support]
+    outs: [out/stages/pretrain]
+
+  finetune:
+    cmd: simshot stage finetune
+    params:
+      - out/stages/config.json:
+          [fingerprint.finetune, process, simulator, candidates, calibration, search, seed, trainer]
+    deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain]
+    outs:
+      - out/stages/finetune
+      - out/plots/search.csv: {cache: false}
+      - out/plots/sweep.csv: {cache: false}
+
+  select:
+    cmd: simshot stage select
+    params:
+      - out/stages/config.json:
+          [fingerprint.select, process, simulator, candidates, calibration, model, learning_curve, seed, trainer]
+    deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain, out/stages/finetune]
+    outs: [out/stages/select]
+
+  evaluate:
+    cmd: simshot stage evaluate
+    params:
+      - out/stages/config.json: [fingerprint.evaluate, process, simulator, candidates, calibration, seed, trainer]
+    deps:
+      - out/stages/query/train.parquet
+      - out/stages/query/test.parquet
+      - out/stages/query/about.json
+      - out/stages/support
+      - out/stages/pretrain
+      - out/stages/finetune
+      - out/stages/select
+    outs:
+      - out/stages/evaluate
+      - out/predictions.csv
+      - out/plots/parity.csv: {cache: false}
+    metrics:
+      - out/metrics.json: {cache: false}
+
+  advise:
+    cmd: simshot stage advise
+    params:
+      - out/stages/config.json: [fingerprint.advise, process, advice]
+    deps: [out/stages/query/test.parquet, out/stages/evaluate]
+    outs: [out/advice.json, out/model]
+
+  report:
+    cmd: simshot stage report
+    params:
+      - out/stages/config.json: [fingerprint.report, process]
+    deps:
+      - out/stages/query/train.parquet
+      - out/stages/query/test.parquet
+      - out/stages/query/about.json
+      - out/stages/support
+      - out/stages/pretrain
+      - out/stages/finetune
+      - out/stages/select
+      - out/stages/evaluate
+      - out/metrics.json
+      - out/advice.json
+    outs: [out/report.html]
+
+  # The tracking store is not a file that DVC can watch, so this always runs. It never records a result twice.
+  register:
+    cmd: simshot stage register
+    always_changed: true
+    deps: [out/model, out/report.html, out/metrics.json]
+
+plots:
+  - out/plots/search.csv: {x: trial, y: best_loss, template: scatter, title: Search progress}
+  - out/plots/sweep.csv: {x: iteration, y: r2, template: scatter, title: Validation R² by iteration}
+  - out/plots/parity.csv: {x: measured, y: predicted, template: scatter, title: Test rows}

@@ -35,11 +35,15 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-def write_json(path: Path, content: Any) -> None:
-    """Write strict JSON: arrays become lists, and NaN and infinity become null."""
+def json_text(content: Any) -> str:
+    """Strict JSON: arrays become lists, and NaN and infinity become null."""
     loose = json.dumps(content, default=lambda array: array.tolist())
     strict = json.loads(loose, parse_constant=lambda _: None)
-    write_text(path, json.dumps(strict, indent=1, ensure_ascii=False) + "\n")
+    return json.dumps(strict, indent=1, ensure_ascii=False)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json_text(content) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -23,10 +23,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = [
-                f"{'.'.join(map(str, (section, *fault['loc'])))}: {fault['msg'].removeprefix('Value error, ')}"
-                for fault in error.errors()
-            ]
+            faults = []
+            for fault in error.errors():
+                key = ".".join(map(str, (section, *fault["loc"]))).lstrip(".")
+                reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+                faults.append(f"{key}: {reason.removeprefix('Value error, ')}")
             raise SimshotError(f"Correct these settings. {'; '.join(faults)}.") from None
 
 

@@ -66,7 +66,7 @@ class Rows:
     @property
     def labelled(self) -> Array:
         """(rows,) whether any output was measured."""
-        return np.isfinite(self.y).any(axis=1)
+        return np.asarray(np.isfinite(self.y).any(axis=1))
 
     @property
     def targets(self) -> Array:
@@ -76,6 +76,12 @@ class Rows:
     def keeping_labels(self, keep: Array | bool) -> Self:
         """The same rows, with labels only where `keep` is true. The inputs stay, as history."""
         return replace(self, y=np.where(np.reshape(keep, (-1, 1)), self.y, np.nan))
+
+    def followed_by(self, other: Self) -> Self:
+        """These rows and then those of `other`, as further runs."""
+        other = replace(other, run=other.run - other.run.min() + self.run.max() + 1)
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return type(self)(*map(np.concatenate, pairs))
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -88,6 +94,10 @@ def write_rows(rows: Rows, process: Process, path: Path, **extra: Array) -> None
     """Store rows as Parquet. Columns that are not variables start with '_'."""
     columns = {"_run": rows.run, "_run_name": rows.run_name.astype(str), "_time_s": rows.time}
     columns |= dict(zip(process.inputs + process.outputs, [*rows.x.T, *rows.y.T], strict=True))
+    if process.start_rows:  # a result that came too late to start its run is a label, but not given
+        extra = {
+            f"given_{name}": given for name, given in zip(process.outputs, rows.given.T, strict=True)
+        } | extra
     columns |= {f"_{name}": values for name, values in extra.items()}
     with publishing(path) as draft:
         pd.DataFrame(columns).to_parquet(draft, index=False)
@@ -96,7 +106,10 @@ def write_rows(rows: Rows, process: Process, path: Path, **extra: Array) -> None
 def read_rows(path: Path, process: Process) -> Rows:
     table = pd.read_parquet(path)
     parts = (process.inputs, process.outputs, "_time_s", "_run", "_run_name")
-    return Rows.of(process, *(table[part].to_numpy() for part in parts))
+    rows = Rows.of(process, *(table[part].to_numpy() for part in parts))
+    if process.start_rows:
+        return replace(rows, given=table[[f"_given_{name}" for name in process.outputs]].to_numpy())
+    return rows
 
 
 def read_extra(path: Path, name: str) -> Array:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -74,6 +74,7 @@ class Candidate(ABC):
     """Everything that reads labels happens in `fit`, so that a fold can repeat it honestly."""
 
     context: Context
+    uses_simulator: ClassVar[bool] = True
 
     def obstacle(self) -> str | None:
         """Why this candidate cannot model the process, if it cannot."""

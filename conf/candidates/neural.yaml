@@ -1,0 +1,19 @@
+# `options` names a section whose values all become arguments.
+fsl_lstm:
+  _target_: simshot.models.neural.candidates.FineTuned
+  needs_pretraining: true
+  options: ${finetune}
+lstm: &scratch
+  _target_: simshot.models.neural.candidates.Scratch
+  architecture: lstm
+  options: ${scratch}
+  ignore: ${network.ignore}
+  space:
+    layers: ${network.sizes.layers}
+    nodes: ${network.sizes.nodes}
+    learning_rate: ${network.rates.learning_rate}
+    l2: ${network.rates.l2}
+    optimiser: ${network.rates.optimiser}
+rnn: {<<: *scratch, architecture: rnn}
+fnn: {<<: *scratch, architecture: fnn}
+narx: {<<: *scratch, architecture: narx}

@@ -1,0 +1,13 @@
+# @package _global_
+# The protocol of Processes 12 (2024) 661, except that nothing is chosen on test rows.
+defaults:
+  - override /model: fsl_lstm
+
+model:
+  baselines: [lstm, fnn, rnn, narx, ridge, simulator]
+support: {rows: 1000}
+network:
+  ignore: [boilup, evaporator_heating] # leaves the paper's ten inputs
+finetune:
+  batch_rows: 1
+  freezings: {nothing: null} # some part is always frozen

@@ -1,0 +1,3 @@
+defaults: [searched]
+
+extra_rows: 1000

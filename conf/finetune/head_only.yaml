@@ -1,0 +1,3 @@
+defaults: [searched]
+
+freeze: [layers]

@@ -1,0 +1,16 @@
+# The search also decides how much is frozen.
+freeze: null # or a list of parts, such as [layers.0]; globs work too
+freezings:
+  nothing: []
+  recurrence: ["*.weight_hh*"]
+  first_layer: [layers.0]
+  all_but_head: [layers]
+space:
+  learning_rate: {low: 0.0002, high: 0.02, log: true}
+  l2: ${network.rates.l2}
+  optimiser: ${network.rates.optimiser}
+iterations: 500 # the most; the sweep picks the count
+batch_rows: 1536 # 1 means one labelled row an iteration
+check_every: 10
+patience: 100
+extra_rows: 0 # from the calibrated simulator, corrected by MEM

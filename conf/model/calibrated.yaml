@@ -1,0 +1,3 @@
+contenders: [calibrated]
+baselines: [ridge, simulator]
+average: false

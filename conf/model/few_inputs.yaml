@@ -1,0 +1,3 @@
+contenders: [few_inputs]
+baselines: [ridge, simulator]
+average: false

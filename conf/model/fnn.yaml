@@ -1,0 +1,3 @@
+contenders: [fnn]
+baselines: [ridge, simulator]
+average: false

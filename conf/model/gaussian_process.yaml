@@ -1,0 +1,3 @@
+contenders: [gaussian_process]
+baselines: [ridge, simulator]
+average: false

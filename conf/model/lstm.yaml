@@ -1,0 +1,3 @@
+contenders: [lstm]
+baselines: [ridge, simulator]
+average: false

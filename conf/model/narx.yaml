@@ -1,0 +1,3 @@
+contenders: [narx]
+baselines: [ridge, simulator]
+average: false

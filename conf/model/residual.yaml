@@ -1,0 +1,3 @@
+contenders: [residual]
+baselines: [ridge, simulator]
+average: false

@@ -1,0 +1,3 @@
+contenders: [ridge]
+baselines: [simulator]
+average: false

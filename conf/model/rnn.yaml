@@ -1,0 +1,3 @@
+contenders: [rnn]
+baselines: [ridge, simulator]
+average: false

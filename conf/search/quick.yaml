@@ -1,0 +1,4 @@
+defaults: [default]
+
+trials: 12
+random_trials: 6

@@ -1,0 +1,2 @@
+# No physics: only models that learn from the plant alone are compared.
+{}

@@ -1,0 +1,119 @@
+"""The command line: parses arguments and prints errors. `commands` does the work."""
+
+import argparse
+import errno
+import io
+import os
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from simshot.errors import SimshotError
+
+MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="simshot",
+        description="Process models from an imperfect simulator and very few plant measurements.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, reads_files: bool = False) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if reads_files:
+            group = sub.add_argument_group("needed only if a file is ambiguous")
+            group.add_argument("--day-first", action="store_const", const=True, help="10/3/17 is 10 March")
+            group.add_argument("--month-first", dest="day_first", action="store_const", const=False)
+            group.add_argument(
+                "--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,"
+            )
+            group.add_argument("--timezone", help="the zone of the file's clock, such as Europe/Berlin")
+            group.add_argument("--sheet", help="the sheet of a workbook")
+        return sub
+
+    run = command("run", "run the whole pipeline in one process")
+    run.add_argument(
+        "settings", nargs="*", metavar="KEY=VALUE", help="such as process=tanks query.train=FILE"
+    )
+    run.add_argument("-m", "--multirun", action="store_true", help="run every combination: seed=0,1")
+    run.add_argument("--show", action="store_true", help="print the composed settings and stop")
+    run.add_argument(
+        "--overrides", type=shlex.split, default=[], help="settings in one string, for `mlflow run`"
+    )
+
+    predict = command("predict", "predict every row of a file, with intervals", reads_files=True)
+    predict.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    predict.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="further files are joined in time"
+    )
+    predict.add_argument("--output", required=True, type=Path, metavar="CSV")
+    predict.add_argument(
+        "--correct-bias", action="store_true", help="let each measured output correct later rows"
+    )
+
+    advise = command(
+        "advise", "sensitivities and set-points, from the latest rows of a file", reads_files=True
+    )
+    advise.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    advise.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    advise.add_argument("--json", dest="as_json", action="store_true", help="print JSON instead of text")
+
+    inspect = command("inspect", "show what is read from a file", reads_files=True)
+    inspect.add_argument("file", type=Path, metavar="FILE")
+    inspect.add_argument("--output", type=Path, metavar="CSV", help="write the clean wide table")
+
+    init = command("init", "write a new project", reads_files=True)
+    init.add_argument("folder", type=Path, metavar="DIR")
+    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
+    init.add_argument("--from", dest="files", type=Path, metavar="FILE", help="the plant's data", **many)
+    init.add_argument("--target", dest="targets", metavar="COLUMN", help="what to predict", **many)
+
+    design = command("design", "write the cases to run in an outside simulator")
+    design.add_argument("settings", nargs="*", metavar="KEY=VALUE")
+    design.add_argument("--output", required=True, type=Path, metavar="CSV")
+    design.add_argument("--cases", type=int, default=200, help="how many (default: %(default)s)")
+
+    command("ui", "open the MLflow page of this project").add_argument("--port", type=int, default=5000)
+    command("stage", "run one stage, as dvc.yaml does").add_argument("name")
+    return top
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    top = parser()
+    arguments, rest = top.parse_known_args(argv)
+    if "settings" in arguments and not any(word.startswith("-") for word in rest):
+        arguments.settings += rest  # options may stand between settings
+    elif rest:
+        top.error(f"unrecognized arguments: {' '.join(rest)}")
+    options = vars(arguments)
+    name = options.pop("command")
+
+    # The matrices are small: threads would slow them, and make results depend on the number of cores.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console may lack a tag's letters
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        from simshot import commands
+
+        getattr(commands, name)(**options)
+    except SimshotError as error:
+        return _fail(str(error))
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "The disk is full. Free some space and run again: finished trials are kept." if full else ""
+        return _fail(f"{error}. {remedy or 'Check the path and its permissions.'}")
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
+    return 0
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"simshot: {message}", file=sys.stderr)
+    return status

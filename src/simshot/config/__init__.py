@@ -1,0 +1,1 @@
+"""Composing and checking the settings. The only code that imports Hydra."""

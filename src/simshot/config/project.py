@@ -1,0 +1,14 @@
+"""Where a project's files are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# conf/, dvc.yaml, params.yaml and MLproject: inside the wheel, or at the top of a checkout.
+TEMPLATE = _PACKAGE / "project" if (_PACKAGE / "project").is_dir() else _PACKAGE.parents[1]
+
+
+def project_root() -> Path:
+    """The nearest folder, from here upward, that has conf/ and params.yaml; or else the current one."""
+    here = Path.cwd()
+    projects = (f for f in (here, *here.parents) if (f / "params.yaml").is_file() and (f / "conf").is_dir())
+    return next(projects, here)

@@ -1,0 +1,98 @@
+"""Dividing rows: test rows, validation folds, and the first few labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simshot.data.rows import Array, Rows
+from simshot.errors import SimshotError, unknown
+from simshot.process import Process
+
+FEWEST_RUNS = 3  # with fewer, blocks of time stand in for whole runs
+MOST_CURVE_FOLDS = 20
+FEWEST_LABELS = 5
+# Settings are searched on this many labels (times a power of ten), so a few new samples repeat no search.
+SEARCH_SIZES = (10, 12.5, 16, 20, 25, 32, 40, 50, 63, 80)
+
+
+def scorable(rows: Rows) -> Array:
+    return np.asarray(np.isfinite(rows.targets).any(axis=1))
+
+
+def labelled_runs(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(rows.run_name[scorable(rows)]))
+
+
+def blocks(process: Process, rows: Rows, count: int) -> Array:
+    """(rows,) the block of each labelled row, in order: whole runs if there are enough. Others get -1."""
+    use, names = scorable(rows), labelled_runs(rows)
+    block = np.full(len(rows), -1)
+    if len(names) >= FEWEST_RUNS or process.kind == "curve":
+        number = {name: index for index, name in enumerate(names)}
+        block[use] = (
+            np.array([number[name] for name in rows.run_name[use]]) * min(count, len(names)) // len(names)
+        )
+    else:
+        block[use] = np.arange(use.sum()) * min(count, use.sum()) // use.sum()
+    return block
+
+
+def folds(process: Process, rows: Rows, count: int) -> Array:
+    """(rows,) the fold that judges each row. Curves are few and whole, so each is left out in turn."""
+    return blocks(process, rows, MOST_CURVE_FOLDS if process.kind == "curve" else count)
+
+
+def search_split(process: Process, rows: Rows) -> tuple[Rows, Rows]:
+    """Training and validation labels for a search: about a quarter validates, from two places."""
+    block = blocks(process, rows, 8)
+    validating = (block == block.max()) | ((block == 3) & (block.max() > 5))
+    return rows.keeping_labels(~validating), rows.keeping_labels(validating)
+
+
+def searched_rows(process: Process, rows: Rows) -> Rows:
+    """The first rows, cut at a round number of labels. Curves stay whole."""
+    labels = int(rows.labelled.sum())
+    sizes = [int(size * 10**power) for power in range(8) for size in SEARCH_SIZES]
+    cut = first_labels(rows, max((size for size in sizes if size <= labels), default=labels))
+    return rows if process.kind == "curve" or _lacks_labels(process, cut) else cut
+
+
+def first_labels(rows: Rows, count: int) -> Rows:
+    """The rows up to and including the `count`-th labelled one."""
+    labelled = np.flatnonzero(rows.labelled)
+    if count > len(labelled):
+        raise SimshotError(f"query.shots is {count}, but only {len(labelled)} training rows are labelled.")
+    return rows[: labelled[count - 1] + 1]
+
+
+def hold_out(process: Process, rows: Rows, share: float, runs: Sequence[str]) -> Array:
+    """(rows,) which rows are for testing: the named runs, or else the latest runs or rows."""
+    names = labelled_runs(rows)
+    for name in set(runs) - set(names):
+        raise unknown("run in query.test_runs", name, names)
+    if not runs and (len(names) > FEWEST_RUNS or process.kind == "curve"):
+        runs = names[-max(1, round(share * len(names))) :]
+    if runs:
+        return np.isin(rows.run_name, runs)
+    labelled = np.flatnonzero(scorable(rows))
+    return np.arange(len(rows)) > labelled[-max(1, round(share * len(labelled))) - 1]
+
+
+def require_labels(process: Process, rows: Rows) -> None:
+    if fault := _lacks_labels(process, rows):
+        raise SimshotError(fault)
+
+
+def _lacks_labels(process: Process, rows: Rows) -> str | None:
+    if process.kind == "curve" and (runs := len(labelled_runs(rows))) < FEWEST_RUNS:
+        found = "A lone run" if runs == 1 else f"{runs} runs"
+        return f"{found} cannot show how curves depend on conditions: train on at least {FEWEST_RUNS} runs."
+    counts = np.isfinite(rows.targets).sum(axis=0)
+    for name, count in zip(process.outputs, counts, strict=True):
+        # A curve's simulator may give outputs that nobody measured.
+        if count < FEWEST_LABELS and (process.kind != "curve" or not counts.any()):
+            return (
+                f"Too few rows: '{name}' has {count} training measurements to learn from (after the "
+                f"{process.start_rows} rows that start a run), and needs {FEWEST_LABELS}. Add measurements."
+            )
+    return None

@@ -1,0 +1,39 @@
+"""What models without a state of their own see of a process's history."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+from simshot.data.rows import Array, Rows
+from simshot.process import Process
+
+LAG_SHARES = (1 / 16, 1 / 6, 1 / 2)  # time constants, as shares of the process's memory
+
+
+def with_history(process: Process, rows: Rows, columns: Array) -> Array:
+    """(rows, features): `columns`, then for a curve the time, and for a dynamic process lagged copies."""
+    if process.kind == "steady":
+        return columns
+    if process.kind == "curve":
+        return np.column_stack([columns, rows.time, np.sqrt(np.abs(rows.time))])
+    features = np.empty((len(rows), 1 + len(LAG_SHARES), columns.shape[1]))
+    features[:, 0] = columns
+    for run in rows.runs:
+        first = columns[run.start]
+        for lag, share in enumerate(LAG_SHARES, start=1):
+            kept = np.exp(-1 / (share * process.memory_rows))
+            features[run, lag] = first + lfilter([1 - kept], [1, -kept], columns[run] - first, axis=0)
+    return features.reshape(len(rows), -1)
+
+
+def feature_names(process: Process) -> list[str]:
+    """The names of the columns of `with_history(process, rows, rows.x)`."""
+    if process.kind == "dynamic":
+        lags = [f" (lag {share * process.memory_rows:.3g} rows)" for share in LAG_SHARES]
+        return [name + lag for lag in ("", *lags) for name in process.inputs]
+    return process.inputs + (["time", "√time"] if process.kind == "curve" else [])
+
+
+def centre_and_scale(features: Array) -> tuple[Array, Array]:
+    """Mean and standard deviation. A constant column gets an infinite scale: nothing is known of its effect."""
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    return centre, np.where(scale > 1e-9 * np.abs(centre), scale, np.inf)

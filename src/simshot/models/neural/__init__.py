@@ -1,0 +1,1 @@
+"""Neural networks: pretrained and fine-tuned (FSL-LSTM), or trained from scratch."""

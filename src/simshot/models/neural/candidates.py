@@ -1,0 +1,102 @@
+"""Networks as candidates: trained from scratch, or pretrained on the simulator and fine-tuned."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from simshot.data.rows import Array, Rows
+from simshot.errors import unknown
+from simshot.models.base import Candidate, Choice, Model, Outcome, Space
+from simshot.models.neural.augment import with_corrected_rows
+from simshot.models.neural.learner import Learner, Plan
+from simshot.models.neural.model import NetworkModel
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scratch(Candidate):
+    """A network that learns from its training rows alone. On the support set, this is pretraining."""
+
+    uses_simulator = False
+    space: Space
+    iterations: int
+    batch_rows: int
+    check_every: int
+    patience: int
+    architecture: str = "lstm"
+    anneal: bool = False
+    ignore: list[str] = field(default_factory=list)  # inputs that the network may not read
+
+    def search_space(self) -> Space:
+        return self.space
+
+    def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
+        process = self.context.process
+        for name in set(self.ignore) - set(process.inputs):
+            raise unknown("input in network.ignore", name, process.inputs)
+        shape = {"architecture": self.architecture, "layers": choice["layers"], "nodes": choice["nodes"]}
+        return NetworkModel.untrained(process, train, shape, self.ignore)
+
+    def plan(self, choice: Choice) -> Plan:
+        return Plan(
+            iterations=choice.get("iterations", self.iterations),
+            learning_rate=choice["learning_rate"],
+            l2=choice["l2"],
+            optimiser=choice["optimiser"],
+            batch_rows=self.batch_rows,
+            check_every=self.check_every,
+            anneal=self.anneal,
+        )
+
+    def learner(self, train: Rows, validation: Rows | None, choice: Choice, **changes: Any) -> Learner:
+        plan = replace(self.plan(choice), **changes)
+        return Learner(self.starting_model(train, choice), train, validation, plan, self.context.seed)
+
+    def fit(self, train: Rows, choice: Choice) -> Model:
+        return self.learner(train, None, choice).learn(self.context.accelerator)
+
+    def attempt(self, train: Rows, validation: Rows, choice: Choice, par: Mapping[int, float]) -> Outcome:
+        learner = self.learner(train, validation, choice, par=par, patience=self.patience)
+        learner.learn(self.context.accelerator)
+        iteration, loss = min(learner.curve, key=lambda point: point[1])
+        return Outcome(loss, tuple(learner.curve), learner.pruned, {"iterations": iteration})
+
+    def sweep(self, train: Rows, validation: Rows, choice: Choice) -> dict[int, Array]:
+        learner = self.learner(train, validation, choice, iterations=self.iterations)
+        learner.learn(self.context.accelerator)
+        return {iteration: error for (iteration, _), error in zip(learner.curve, learner.errors, strict=True)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuned(Scratch):
+    """FSL-LSTM: the pretrained network, partly frozen, learns the plant's rows."""
+
+    uses_simulator = True
+    freeze: list[str] | None  # what to freeze; None searches among `freezings`
+    freezings: dict[str, list[str] | None]  # None takes an option out
+    extra_rows: int = 0  # from the calibrated simulator, corrected by MEM
+
+    def obstacle(self) -> str | None:
+        if self.context.pretrained is None:
+            return "it needs a simulator or an exported table to pretrain on"
+        if self.extra_rows and self.context.simulator is None:
+            return "finetune.extra_rows needs a simulator that is a Python class"
+        return None
+
+    def search_space(self) -> Space:
+        options = [name for name, parts in self.freezings.items() if parts is not None]
+        return self.space if self.freeze is not None else {**self.space, "frozen": options}
+
+    def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
+        assert isinstance(self.context.pretrained, NetworkModel)
+        return self.context.pretrained
+
+    def plan(self, choice: Choice) -> Plan:
+        parts = self.freeze if self.freeze is not None else self.freezings[choice["frozen"]]
+        return replace(
+            super().plan(choice), freeze=(parts,) if isinstance(parts, str) else tuple(parts or ())
+        )
+
+    def learner(self, train: Rows, validation: Rows | None, choice: Choice, **changes: Any) -> Learner:
+        if self.extra_rows:
+            train = with_corrected_rows(self.context, train, self.extra_rows)
+        return super().learner(train, validation, choice, **changes)

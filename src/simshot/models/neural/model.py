@@ -1,0 +1,83 @@
+"""A trained network with its scaling."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from simshot.data.rows import Array, Rows
+from simshot.models.base import Model
+from simshot.models.neural.networks import Network
+from simshot.models.neural.windows import windows
+from simshot.process import Process
+
+ROWS_PER_PASS = 16384  # keeps the activations in cache, and memory flat
+
+
+@dataclass(frozen=True)
+class NetworkModel(Model):
+    shape: dict[str, Any]  # architecture, layers, nodes
+    x_range: Array  # (2, inputs) lowest and highest; an input with an empty range is not read
+    y_range: Array  # (2, outputs)
+    weights: dict[str, Array]
+
+    @classmethod
+    def untrained(cls, process: Process, rows: Rows, shape: dict[str, Any], ignore: list[str]) -> Self:
+        """A network scaled to the range of `rows`."""
+        x = _inputs(process, rows)
+        x_range = np.array([x.min(axis=0), x.max(axis=0)])
+        x_range[:, [process.inputs.index(name) for name in ignore]] = 0
+        return cls(process, shape, x_range, np.array([np.fmin.reduce(rows.y), np.fmax.reduce(rows.y)]), {})
+
+    def build(self) -> Network:
+        """A new torch module, with this model's weights if it has any."""
+        outputs = len(self.process.outputs)
+        inputs = self.x_range.shape[1] + 2 * outputs * bool(self.process.start_rows)
+        memory = self.process.memory_rows * (self.process.kind == "dynamic")
+        network = Network(inputs=inputs, outputs=outputs, memory=memory, **self.shape)
+        if self.weights:
+            network.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
+        return network
+
+    @cached_property
+    def _network(self) -> Network:
+        return self.build().eval()
+
+    @property
+    def y_span(self) -> Array:
+        span = self.y_range[1] - self.y_range[0]
+        return np.where(span > 0, span, 1.0)
+
+    def scaled_outputs(self, y: Array) -> Array:
+        """Min-max scaling, less a half: an untrained network then starts in the middle of the range."""
+        return (y - self.y_range.mean(axis=0)) / self.y_span
+
+    def outputs(self, scaled: Array) -> Array:
+        return scaled * self.y_span + self.y_range.mean(axis=0)
+
+    def features(self, rows: Rows) -> Array:
+        """(rows, features): inputs scaled to [-1, 1], then any outputs that start the run, with their flags."""
+        half_span = (self.x_range[1] - self.x_range[0]) / 2
+        x = (_inputs(self.process, rows) - self.x_range.mean(axis=0)) / np.where(
+            half_span > 0, half_span, np.inf
+        )
+        if self.process.start_rows:
+            x = np.hstack([x, np.nan_to_num(2 * self.scaled_outputs(rows.given)), np.isfinite(rows.given)])
+        return x.astype(np.float32)
+
+    def predict(self, rows: Rows) -> Array:
+        features = self.features(rows)
+        index, predicts = windows(self.process, rows)
+        scaled = np.empty(rows.given.shape)
+        batch = max(ROWS_PER_PASS // index.shape[1], 1)
+        with torch.inference_mode():
+            for start in range(0, len(index), batch):
+                part, keep = index[start : start + batch], predicts[start : start + batch]
+                scaled[part[keep]] = self._network(torch.from_numpy(features[part])).numpy()[keep]
+        return self.outputs(scaled)
+
+
+def _inputs(process: Process, rows: Rows) -> Array:
+    return np.column_stack([rows.x, rows.time]) if process.kind == "curve" else rows.x

@@ -1,0 +1,148 @@
+"""A fitted model with everything that makes its answers usable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from simshot.data.load import Request, Source, load_for_prediction
+from simshot.data.rows import Array, Rows
+from simshot.errors import SimshotError
+from simshot.evaluation.bias import best_gains, running_bias
+from simshot.evaluation.domain import Domain, coordinates
+from simshot.evaluation.intervals import Intervals
+from simshot.models.base import Model
+from simshot.process import FileFormat, Process
+from simshot.simulators.base import Simulator
+from simshot.support.replay import named_inputs
+
+SPREAD_MODELS = 3  # each costs one more pass at prediction time
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Each array is (rows, outputs), except `domain`, which is (rows,)."""
+
+    mean: Array
+    low: Array
+    high: Array
+    domain: Array
+
+    def columns(self, process: Process) -> dict[str, Array]:
+        parts = {"": self.mean, "_low": self.low, "_high": self.high}
+        named = {
+            name + suffix: values[:, output]
+            for output, name in enumerate(process.outputs)
+            for suffix, values in parts.items()
+        }
+        return named | {"domain": self.domain}
+
+
+@dataclass(frozen=True)
+class Predictor:
+    name: str  # the candidate that won
+    model: Model
+    fold_models: list[Model]  # the same, each fitted without one fold: their disagreement is the spread
+    intervals: Intervals
+    domain: Domain
+    bias_gains: Array
+    seen: Array  # a hash of each labelled row that it learnt from
+    held_out: Array  # its out-of-fold predictions for those rows
+    simulator: Simulator | None = None
+    synthetic: bool = False  # whether it learnt from synthetic data
+    advice: dict[str, Any] = field(default_factory=dict)  # the project's `advice` settings
+    file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
+
+    @classmethod
+    def of(
+        cls, name: str, models: Sequence[Model], rows: Rows, held_out: Array, domain: Domain, **rest: Any
+    ) -> Self:
+        """From the final model and then the folds' models, and their out-of-fold predictions for `rows`."""
+        final, *folds = models
+        intervals, gains = Intervals.fit(rows, held_out), best_gains(final.process, rows, held_out)
+        seen = row_hashes(rows)[rows.labelled]
+        return cls(name, final, folds, intervals, domain, gains, seen, held_out[rows.labelled], **rest)
+
+    @property
+    def process(self) -> Process:
+        return self.model.process
+
+    def reading_files(self, **file_format: Any) -> Self:
+        """The same model, for files written another way: `day_first`, `decimal`, `timezone` or `sheet`."""
+        return replace(self, file_format=self.file_format | file_format)
+
+    def request(self, data: Source | Sequence[Source]) -> Request:
+        """Read and check the rows to predict."""
+        process = self.process
+        if self.file_format:
+            file = FileFormat.parse(process.file.model_dump() | self.file_format, "process.file")
+            process = process.model_copy(update={"file": file})
+        request = load_for_prediction(data, process)
+        self.check(request.rows)
+        return request
+
+    def predict(self, data: Source | Sequence[Source], correct_bias: bool = False) -> pd.DataFrame:
+        """One row for each row of `data` (a DataFrame or a path): NAME, NAME_low, NAME_high and `domain`.
+
+        A row that cannot be computed is blank. `result.attrs["notes"]` says what was repaired or left blank.
+        With `correct_bias`, each measured output corrects the rows after it.
+        """
+        request = self.request(data)
+        prediction = self.predict_rows(request.rows, correct_bias)
+        missing = request.position < 0
+        columns = {name: values.to_numpy() for name, values in request.keys.items()}
+        for name, values in prediction.columns(self.process).items():
+            columns[name] = values[request.position]
+            columns[name][missing] = np.nan
+        result = pd.DataFrame(columns, index=_index_of(data, len(missing)), copy=False)
+        blank = int((missing | np.isnan(prediction.mean).any(axis=1)[request.position]).sum())
+        blank_note = [f"{blank} of {len(missing)} rows could not be computed and are blank."] if blank else []
+        result.attrs["notes"] = request.notes + blank_note
+        return result
+
+    def check(self, rows: Rows) -> None:
+        """Refuse rows that are impossible, or too few to tell the state of the process."""
+        process = self.process
+        if self.simulator:
+            self.simulator.check(named_inputs(process, rows.x))
+        longest = max(run.stop - run.start for run in rows.runs)
+        if process.kind == "dynamic" and longest < process.memory_rows and np.isnan(rows.given).all():
+            remedy = (
+                f", or the measured {', '.join(process.outputs)} in the first" if process.start_rows else ""
+            )
+            raise SimshotError(
+                f"Too few rows: {process.name} depends on its history, and the longest unbroken run has "
+                f"{longest}. Give at least {process.memory_rows} consecutive rows{remedy}."
+            )
+
+    def predict_rows(self, rows: Rows, correct_bias: bool = False) -> Prediction:
+        blind = rows.keeping_labels(False)
+        mean = self.model.predict(blind)
+        others = self.fold_models[:: -(-len(self.fold_models) // SPREAD_MODELS)]
+        spread = np.sqrt(
+            sum(np.nan_to_num(other.predict(blind) - mean) ** 2 for other in others) / len(others)
+        )
+        half_width = self.intervals.half_width(mean, spread)
+        if correct_bias:
+            mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
+        least, most = np.array(
+            [self.process.variables[name].physical for name in self.process.outputs], float
+        ).T
+        possible = np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
+        mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *possible)
+        return Prediction(mean, low, high, self.domain.label(coordinates(self.process, rows)))
+
+
+def row_hashes(rows: Rows) -> Array:
+    """(rows,) recognises a sample in a later, longer file."""
+    return (
+        pd.util.hash_pandas_object(pd.DataFrame(np.hstack([rows.x, rows.y])), index=False)
+        .to_numpy()
+        .view(np.int64)
+    )
+
+
+def _index_of(data: object, length: int) -> pd.Index | None:
+    return data.index if isinstance(data, pd.DataFrame) and len(data) == length else None

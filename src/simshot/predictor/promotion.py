@@ -1,0 +1,53 @@
+"""Whether a new version should replace the champion."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from simshot.data.rows import Rows
+from simshot.evaluation.metrics import loss
+from simshot.predictor.predictor import Predictor, row_hashes
+from simshot.process import Process
+
+
+@dataclass(frozen=True)
+class Decision:
+    promote: bool
+    reason: str
+
+
+def judge(new: Predictor, rows: Rows, champion: Predictor) -> Decision:
+    """Compare the two on labels that neither was fitted to. `rows` are those that `new` learnt from."""
+    if new.synthetic and not champion.synthetic:
+        return Decision(False, "it learnt from synthetic data, and the champion from measurements")
+    old = champion.process
+    if not set(_described(old, old.inputs)) <= set(_described(new.process, new.process.inputs)) or (
+        _described(old, old.outputs) != _described(new.process, new.process.outputs)
+    ):
+        return Decision(
+            True, "the process's variables have changed, so the old champion cannot predict these rows"
+        )
+    x = rows.x[:, [new.process.inputs.index(name) for name in old.inputs]]
+    rows_for_old = Rows.of(old, x, rows.given, rows.time, rows.run, rows.run_name)
+    rows_for_old = replace(rows_for_old, y=rows.y)
+    labelled = rows[rows.labelled]
+    known = pd.Series(np.arange(len(champion.seen)), champion.seen).groupby(level=0).first()
+    place = known.reindex(row_hashes(rows_for_old)[rows.labelled], fill_value=-1).to_numpy()
+    newer = (place < 0) & np.isfinite(labelled.targets).any(axis=1)
+    if newer.any():
+        theirs = champion.model.predict(rows_for_old.keeping_labels(False))[rows.labelled]
+        judged, where = newer, f"the {newer.sum()} labelled rows newer than the champion"
+    else:
+        theirs = champion.held_out[place]
+        judged, where = place >= 0, "the rows that both learnt from (none is newer than the champion)"
+    labelled = labelled.keeping_labels(judged)
+    ours, champions = (loss(new.process, labelled, predicted) for predicted in (new.held_out, theirs))
+    ratio = ours / champions if champions else 1.0 + ours
+    return Decision(
+        ratio <= 1 + 1e-9, f"on {where}, its out-of-fold error is {ratio:.0%} of the champion's error"
+    )
+
+
+def _described(process: Process, names: list[str]) -> list[tuple[str, str]]:
+    return [(name, process.variables[name].unit) for name in names]

@@ -1,0 +1,166 @@
+"""One Optuna study (Gaussian process, expected improvement) that can be parallel, killed and repeated.
+
+Trial n is suggested from trials 0 to n − `in_flight`, by a sampler seeded with n. The study therefore depends
+neither on the number of workers nor on which finishes first. Each finished trial is one file in the journal
+folder, and Optuna's own storage is rebuilt from these, so a killed run leaves nothing half done.
+"""
+
+import math
+import time
+import warnings
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from simshot.data.rows import Rows
+from simshot.errors import SimshotError
+from simshot.files import read_json, write_json
+from simshot.models.base import Candidate, Choice, Space
+from simshot.progress import counted
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+FEWEST_PEERS = 4  # complete trials before any is pruned
+GRACE = 0.15  # share of the iterations before any is pruned
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    choice: dict[str, Any]
+    state: Literal["complete", "pruned", "failed"]
+    loss: float | None = None
+    curve: list[tuple[int, float]] = field(default_factory=list)
+    found: dict[str, Any] = field(default_factory=dict)
+    failure: str = ""
+    started: float = 0.0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    candidate: Candidate
+    train: Rows
+    validation: Rows
+    journal: Path
+    random_trials: int
+    in_flight: int
+    prune: bool
+
+    def run(self, count: int, workers: Executor) -> list[Trial]:
+        space = _distributions(self.candidate.search_space())
+        study = optuna.create_study()
+        done = {t["number"]: Trial(**t) for t in map(read_json, self.journal.glob("trial-*.json"))}
+        running: set[Future[Trial]] = set()
+
+        def start(number: int) -> None:
+            if number in done:
+                study.enqueue_trial(done[number].choice)
+            seed = int(np.random.SeedSequence([self.candidate.context.seed, number]).generate_state(1)[0])
+            with warnings.catch_warnings(action="ignore"):
+                study.sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=self.random_trials)
+                choice = study.ask(space).params
+            if number not in done:
+                told = [done[earlier] for earlier in range(number - self.in_flight + 1)]
+                task = (
+                    self.candidate,
+                    self.train,
+                    self.validation,
+                    number,
+                    choice,
+                    _par(told) if self.prune else {},
+                )
+                running.add(workers.submit(_attempt, *task))
+            keep_finished()
+
+        def keep_finished() -> None:
+            for future in [future for future in running if future.done()]:
+                running.remove(future)
+                trial = future.result()
+                write_json(self.journal / f"trial-{trial.number}.json", asdict(trial))
+                done[trial.number] = trial
+
+        for number in range(min(self.in_flight, count)):
+            start(number)
+        worst = 1.0
+        for number in counted(range(count), count, f"search {self.name}"):
+            while number not in done:
+                wait(running, return_when=FIRST_COMPLETED)
+                keep_finished()
+            # The sampler would propose a pruned or failed point again unless it is told a value for it.
+            loss = done[number].loss
+            worst = max(worst, loss or 0)
+            study.tell(number, math.log((worst if loss is None else loss) + 1e-12))
+            if number + self.in_flight < count:
+                start(number + self.in_flight)
+        return [done[number] for number in range(count)]
+
+
+def best_choice(name: str, trials: list[Trial]) -> Choice:
+    complete = [trial for trial in trials if trial.state == "complete"]
+    if not complete:
+        raise SimshotError(
+            f"All {len(trials)} trials of {name} failed, the last because {trials[-1].failure}. "
+            "Lower the learning rates in its search space, or check the data for wild values."
+        )
+    best = min(complete, key=lambda trial: trial.loss or 0)
+    return best.choice | best.found
+
+
+def _attempt(
+    candidate: Candidate, train: Rows, validation: Rows, number: int, choice: Choice, par: Mapping[int, float]
+) -> Trial:
+    started = time.time()
+    try:
+        outcome = candidate.attempt(train, validation, choice, par)
+        if not math.isfinite(outcome.loss):
+            raise FloatingPointError("training diverged")
+    except FloatingPointError as error:
+        return Trial(
+            number, dict(choice), "failed", failure=str(error), started=started, seconds=time.time() - started
+        )
+    curve = [point for point in outcome.curve if math.isfinite(point[1])]
+    state: Literal["pruned", "complete"] = "pruned" if outcome.pruned else "complete"
+    return Trial(
+        number,
+        dict(choice),
+        state,
+        outcome.loss,
+        curve,
+        dict(outcome.found),
+        "",
+        started,
+        time.time() - started,
+    )
+
+
+def _par(told: list[Trial]) -> dict[int, float]:
+    """The median, over complete trials, of the best loss up to each iteration."""
+    curves = [np.array(trial.curve) for trial in told if trial.state == "complete" and trial.curve]
+    if len(curves) < FEWEST_PEERS:
+        return {}
+    iterations = max(curves, key=len)[:, 0]
+    bests = [np.interp(iterations, curve[:, 0], np.minimum.accumulate(curve[:, 1])) for curve in curves]
+    medians = zip(iterations, np.median(bests, axis=0), strict=True)
+    return {int(iteration): float(loss) for iteration, loss in medians if iteration >= GRACE * iterations[-1]}
+
+
+def _distributions(space: Space) -> dict[str, BaseDistribution]:
+    def distribution(name: str, spec: Any) -> BaseDistribution:
+        try:
+            if not isinstance(spec, Mapping):
+                return CategoricalDistribution(spec if isinstance(spec, list | tuple) else [spec])
+            whole = isinstance(spec["low"], int) and isinstance(spec["high"], int)
+            return (IntDistribution if whole else FloatDistribution)(**spec)
+        except (KeyError, TypeError, ValueError) as error:
+            raise SimshotError(
+                f"The search space of '{name}' must be a value, a list, or {{low, high, log}}: {error}"
+            ) from None
+
+    return {name: distribution(name, spec) for name, spec in space.items()}

@@ -1,0 +1,40 @@
+"""The iteration-accuracy sweep: how long to train, judged on validation folds."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from simshot.data.rows import Array, Rows
+from simshot.models.base import Candidate, Choice
+
+
+def sweep_iterations(
+    candidate: Candidate, choice: Choice, rows: Rows, fold: Array, workers: Executor
+) -> dict[str, Any] | None:
+    """{"iterations": [...], "r2": {output: [...]}, "chosen": count}, or None if there is nothing to sweep."""
+    judged = [fold == number for number in range(fold.max() + 1)]
+    tasks = [
+        workers.submit(_one_fold, candidate, rows.keeping_labels(~held), rows.keeping_labels(held), choice)
+        for held in judged
+    ]
+    curves = [(curve, held) for task, held in zip(tasks, judged, strict=True) if (curve := task.result())]
+    if not curves:
+        return None
+    labels = np.array([np.isfinite(rows.targets[held]).sum(axis=0) for _, held in curves])
+    errors = np.nan_to_num([list(curve.values()) for curve, _ in curves])  # (folds, iterations, outputs)
+    r2 = {}
+    for output, name in enumerate(candidate.context.process.outputs):
+        if labels[:, output].any():
+            mse = np.average(errors[..., output], axis=0, weights=labels[:, output])
+            r2[name] = 1 - mse / (np.nanvar(rows.targets[:, output]) or 1.0)
+    iterations = list(curves[0][0])
+    best = np.sqrt(1 - np.array(list(r2.values()))).mean(axis=0).argmin()
+    return {"iterations": iterations, "r2": r2, "chosen": iterations[best]}
+
+
+def _one_fold(candidate: Candidate, train: Rows, validation: Rows, choice: Choice) -> dict[int, Array]:
+    try:
+        return candidate.sweep(train, validation, choice)
+    except FloatingPointError:
+        return {}

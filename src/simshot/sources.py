@@ -1,0 +1,58 @@
+"""Finding the source files that a module depends on, without importing it."""
+
+import ast
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+INSTALLED = Path(__file__).resolve().parents[1]  # the folder that holds the simshot package
+DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
+
+
+def module_file(name: str, root: Path) -> Path | None:
+    """The file of simshot's module `name`, or of a module in the user's project folder `root`."""
+    base = (INSTALLED if name.split(".")[0] == "simshot" else root).joinpath(*name.split("."))
+    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
+
+
+def imported_modules(names: Iterable[str], root: Path) -> dict[str, Path]:
+    """These modules (or things inside modules), and all of simshot's and the project's that they import."""
+    found: dict[str, Path] = {}
+    waiting, seen = list(names), {""}
+    while waiting:
+        if (name := waiting.pop()) not in seen:
+            seen.add(name)
+            waiting.append(name.rpartition(".")[0])
+            if path := module_file(name, root):
+                found[name] = path
+                package = name if path.name == "__init__.py" else name.rpartition(".")[0]
+                waiting.extend(_imports(path.read_bytes(), package))
+    return found
+
+
+def code_digest(names: Iterable[str], root: Path) -> str:
+    """Changes when any imported module does, or a data file in one of their packages."""
+    digest = hashlib.sha256()
+    for _, path in sorted(imported_modules(names, root).items()):
+        beside = sorted(path.parent.iterdir()) if path.name == "__init__.py" else []
+        for file in [path, *(file for file in beside if file.suffix in DATA_SUFFIXES)]:
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _imports(source: bytes, package: str) -> tuple[str, ...]:
+    def names(node: ast.AST) -> Iterator[str]:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = [package.rsplit(".", node.level - 1)[0]] if node.level else []
+            yield from (".".join(filter(None, [*base, node.module, alias.name])) for alias in node.names)
+        # Imports are statements, so expressions need no visit. A type checker's imports never run.
+        elif not (isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"):
+            for child in ast.iter_child_nodes(node):
+                if not isinstance(child, ast.expr):
+                    yield from names(child)
+
+    return tuple(names(ast.parse(source)))

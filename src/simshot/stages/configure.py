@@ -1,0 +1,32 @@
+"""Stage: write the composed settings, with a fingerprint of each stage's code and data."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from simshot.files import write_json
+from simshot.sources import code_digest
+from simshot.stages import layout
+from simshot.stages.job import Job, digest, path_digest
+from simshot.stages.pipeline import stage_sections
+
+
+def run(job: Job) -> None:
+    settings = job.config.model_dump(mode="json")
+    table = job.config.simulator.get("table")
+    files = {"query": job.config.query.train + job.config.query.test, "support": [table] if table else []}
+    for stage, names in stage_sections().items():
+        if names:
+            sections = [settings[name] for name in names]
+            code = code_digest([f"simshot.stages.{stage}", *_targets(sections)], job.root)
+            data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
+            # DVC ignores the order of keys, but the order of the variables is the order of the columns.
+            settings["fingerprint"][stage] = digest(code, data, list(job.process.variables))
+    write_json(job.out / layout.CONFIG, settings)
+
+
+def _targets(node: Any) -> Iterator[str]:
+    if isinstance(node, dict) and "_target_" in node:
+        yield node["_target_"]
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from _targets(child)

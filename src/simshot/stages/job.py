@@ -1,0 +1,55 @@
+"""What a stage is given: its settings, and where to read and write."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simshot.files import publishing, read_json
+
+if TYPE_CHECKING:
+    from simshot.config.schema import Config
+    from simshot.process import Process
+
+
+@dataclass(frozen=True)
+class Job:
+    config: "Config"
+    root: Path  # the project's folder
+    out: Path
+
+    @property
+    def process(self) -> "Process":
+        return self.config.process
+
+    def read(self, name: Path) -> Any:
+        return read_json(self.out / name)
+
+    def user_file(self, name: str) -> Path:
+        """A path from the settings: relative to the current folder, or else to the project's."""
+        path = Path(name).expanduser()
+        return path if path.exists() or not (self.root / path).exists() else self.root / path
+
+    @contextmanager
+    def folder(self, name: Path) -> Iterator[Path]:
+        """A new folder that appears under `name` only when it is whole."""
+        with publishing(self.out / name) as draft:
+            draft.mkdir()
+            yield draft
+
+
+def digest(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
+
+
+def path_digest(path: Path) -> str:
+    """A hash of a file's content, or of all the files in a folder."""
+    if path.is_dir():
+        return digest([(child.name, path_digest(child)) for child in sorted(path.iterdir())])
+    if not path.is_file():
+        return "absent"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -1,0 +1,91 @@
+"""Running the stages of dvc.yaml: one at a time for DVC, or all in one process."""
+
+import sys
+import time
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+import yaml
+from filelock import FileLock
+
+from simshot.config.project import TEMPLATE, project_root
+from simshot.config.schema import Config
+from simshot.errors import SimshotError
+from simshot.files import read_json, remove
+from simshot.progress import say
+from simshot.stages import layout
+from simshot.stages.job import Job, digest
+
+DVC_OUT = Path("out")
+ALWAYS_READABLE = ("workers",)  # these change no result
+
+
+@cache
+def stage_sections() -> dict[str, list[str]]:
+    """The stages in order, each with the sections of the settings that it may read. Empty means all."""
+    stages = yaml.safe_load((TEMPLATE / "dvc.yaml").read_text(encoding="utf-8"))["stages"]
+    return {
+        name: [
+            key
+            for files in stage.get("params", [])
+            for keys in files.values()
+            for key in keys
+            if "." not in key
+        ]
+        for name, stage in stages.items()
+    }
+
+
+def run_dvc_stage(name: str) -> None:
+    root = project_root()
+    if name == "configure":
+        from simshot.config.compose import compose
+
+        config = compose()
+        if config.out and Path(config.out) != DVC_OUT:
+            raise SimshotError(
+                "`dvc repro` always writes to out/. Remove `out` from params.yaml, or use `simshot run`."
+            )
+    else:
+        config = Config.parse(read_json(root / DVC_OUT / layout.CONFIG), "")
+    _run_stage(name, Job(config, root, root / DVC_OUT))
+
+
+def run_all(config: Config) -> None:
+    root = project_root()
+    name = f"{config.process.name}-{digest(config.model_dump(mode='json'))[:8]}"
+    out = Path(config.out).expanduser() if config.out else root / "runs" / name
+    _refuse_foreign_files(out)
+    (out / layout.CONFIG).parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / layout.CONFIG.with_name(".lock")):
+        for stage in stage_sections():
+            started = time.perf_counter()
+            _run_stage(stage, Job(config, root, out))
+            if stage == "configure":
+                config = Config.parse(read_json(out / layout.CONFIG), "")
+            if (
+                stage == "query"
+            ):  # the data is readable, so the old results may go: they must not pass for new
+                for result in layout.RESULTS:
+                    remove(out / result)
+            say(f"{stage}: {time.perf_counter() - started:.1f} s")
+    say(f"Results are in {out}. Open {out / layout.REPORT} first.")
+
+
+def _run_stage(name: str, job: Job) -> None:
+    if str(job.root) not in sys.path:
+        sys.path.append(str(job.root))  # for a simulator in the project's folder
+    if sections := stage_sections()[name]:
+        # A stage that read an unlisted section would miss edits to it under DVC, so it cannot.
+        visible = {section: getattr(job.config, section) for section in (*sections, *ALWAYS_READABLE)}
+        job = Job(Config.model_construct(**visible), job.root, job.out)
+    import_module(f"simshot.stages.{name}").run(job)
+
+
+def _refuse_foreign_files(out: Path) -> None:
+    taken = [result for result in (*layout.RESULTS, layout.SUPPORT, layout.TRAIN) if (out / result).exists()]
+    if out.is_file() or (taken and not (out / layout.CONFIG).is_file()):
+        raise SimshotError(
+            f"simshot did not write '{out / taken[0] if taken else out}' and will not replace it. Choose another `out`."
+        )

@@ -1,0 +1,66 @@
+"""Stage: search for the LSTM that best learns the support set, then train it for longer."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from simshot.data.rows import read_rows
+from simshot.errors import SimshotError
+from simshot.evaluation.metrics import scores
+from simshot.files import publishing, write_json
+from simshot.models.base import Context
+from simshot.predictor import storage
+from simshot.progress import say
+from simshot.sources import code_digest
+from simshot.stages import compute, layout
+from simshot.stages.job import Job
+
+CHECKS_PER_TRIAL = 5
+
+
+def run(job: Job) -> None:
+    with job.folder(layout.PRETRAIN) as folder:
+        if job.config.pretrain.needed and (job.out / layout.SUPPORT_ROWS).exists():
+            _pretrain(job, folder)
+        else:
+            write_json(folder / layout.PRETRAIN_STUDY.name, None)
+
+
+def _pretrain(job: Job, folder: Path) -> None:
+    from simshot.models.neural.candidates import Scratch
+
+    config, process = job.config, job.process
+    candidate = Scratch(
+        Context(process, config.seed, accelerator=config.trainer.accelerator),
+        space=config.network.sizes.model_dump() | config.network.rates.model_dump(),
+        iterations=config.pretrain.iterations,
+        batch_rows=config.pretrain.batch_rows,
+        check_every=max(config.pretrain.iterations // CHECKS_PER_TRIAL, 1),
+        patience=config.pretrain.iterations,
+        anneal=True,
+        ignore=config.network.ignore,
+    )
+    rows = read_rows(job.out / layout.SUPPORT_ROWS, process)
+    # 80/10/10 by whole runs, at random, since an exported table is sorted by its inputs.
+    run = np.unique(rows.run, return_inverse=True)[1]
+    tenth = np.random.default_rng(config.seed).permutation(run.max() + 1)[run] % 10
+    train, validation, test = rows[tenth > 1], rows[tenth == 0], rows[tenth == 1]
+    if not len(train):
+        raise SimshotError(
+            "The support set has too few cases to learn from. Add cases, or choose simulator=none."
+        )
+
+    identity = config.pretrain.model_dump(), config.network.model_dump(), config.trainer.accelerator
+    with compute.journal(job, "pretrain", identity, rows.digest(), code_digest([__name__], job.root)) as kept:
+        with compute.workers(job) as pool:
+            study = compute.search(job, "pretrain", candidate, (train, validation), kept, pool)
+        network = kept / f"network-{config.search.trials}"
+        if not network.exists():
+            say(f"  training the best settings for {config.pretrain.final_iterations} iterations")
+            choice = study["choice"] | {"iterations": config.pretrain.final_iterations}
+            with publishing(network) as draft:
+                storage.save(candidate.fit(train, choice), draft)
+        shutil.copytree(network, folder / layout.PRETRAINED.name)
+    study["support_test"] = scores(process, test, storage.load(network).predict(test.keeping_labels(False)))
+    write_json(folder / layout.PRETRAIN_STUDY.name, study)

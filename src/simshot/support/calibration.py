@@ -1,0 +1,154 @@
+"""Fitting a simulator's declared parameters to measured rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from simshot.data.correlation import independent_count
+from simshot.data.rows import Array, Rows
+from simshot.process import Process
+from simshot.simulators.base import Named, Simulator
+from simshot.support.replay import replay, stack
+
+# Parameters are handled as positions in their ranges, from 0 to 1.
+PRIOR_WIDTH = 0.35  # standard deviation about the nominal value: the range's ends are still plausible
+UNDETERMINED = 0.5  # the data must at least halve that width
+DIFFERENCE = 1e-3
+DAMPINGS = np.array([0.03, 1.0, 30.0])  # tried together at every iteration
+SAME_POINT = 0.15
+MOST_ITERATIONS = 30
+SMALL_GAIN = 0.02  # in log-likelihood
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float  # 90% range, from the curvature of the fit
+    high: float
+    determined: bool
+
+
+def calibrate(
+    simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int
+) -> dict[str, Estimate]:
+    """The most probable parameters, by Levenberg-Marquardt from several starts.
+
+    SciPy's solvers try one point at a time. Here all starts, differences and dampings share a simulator
+    call, which is what a simulator that steps through time in Python needs.
+    """
+    problem = _Problem(simulator, process, rows)
+    drawn = qmc.LatinHypercube(len(problem.nominal), seed=seed).random(4 * starts)
+    points = np.vstack([problem.nominal, (drawn + problem.nominal) / 2])
+    errors = problem.errors(points)
+    damping = np.ones(len(points))
+    cost = problem.cost(points, errors)
+    keep = np.argsort(cost)[:starts]
+
+    for iteration in range(MOST_ITERATIONS):
+        points, errors, damping = points[keep], errors[keep], damping[keep]
+        problem.count_information(errors[0])
+        cost = problem.cost(points, errors)
+        curvature, gradient = problem.linearised(points, errors)
+        tried = damping[:, None] * DAMPINGS
+        damped = curvature[:, None] + tried[..., None, None] * np.eye(points.shape[1]) / PRIOR_WIDTH**2
+        # A parameter that is pressed against its range stays there, and the others move without it.
+        free = ~(((points <= 0) & (gradient > 0)) | ((points >= 1) & (gradient < 0)))
+        damped = damped * (free[:, :, None] & free[:, None, :] | np.eye(free.shape[1], dtype=bool))[:, None]
+        steps = np.linalg.solve(damped, (gradient * free)[:, None, :, None])[..., 0]
+        trials = np.clip(points[:, None] - steps, 0, 1)
+        trial_errors = problem.errors(trials)
+        trial_cost = problem.cost(trials, trial_errors)
+        best = np.arange(len(points)), trial_cost.argmin(axis=1)
+        gain = cost - trial_cost[best]
+        moved = gain > 0
+        points[moved], errors[moved] = trials[best][moved], trial_errors[best][moved]
+        damping = np.where(moved, tried[best], tried[:, -1] * DAMPINGS[-1])
+        cost = np.minimum(cost, trial_cost[best])
+        keep = _worth_following(points, cost, np.where(moved, gain, 0) * (MOST_ITERATIONS - iteration))
+        if len(keep) == 1 and gain[keep[0]] < SMALL_GAIN and (moved[keep[0]] or damping[keep[0]] > 1e5):
+            break
+
+    point = points[keep[0]]
+    width = np.sqrt(np.diag(np.linalg.inv(curvature[keep[0]])))
+    ends = problem.values(np.clip([point, point - 1.645 * width, point + 1.645 * width], 0, 1))
+    return {
+        name: Estimate(float(value), float(low), float(high), bool(spread < UNDETERMINED * PRIOR_WIDTH))
+        for (name, (value, low, high)), spread in zip(ends.items(), width, strict=True)
+    }
+
+
+def _worth_following(points: Array, cost: Array, hope: Array) -> Array:
+    """The starts, best first, that are apart from a better one and could still overtake the best."""
+    kept: list[int] = []
+    for start in np.argsort(cost):
+        apart = all(np.abs(points[start] - points[other]).max() > SAME_POINT for other in kept)
+        if not kept or (apart and cost[start] - hope[start] < cost[kept[0]] - SMALL_GAIN):
+            kept.append(start)
+    return np.array(kept)
+
+
+class _Problem:
+    """The negative log posterior. Each output's noise level is unknown, so it is read off the errors."""
+
+    def __init__(self, simulator: Simulator, process: Process, rows: Rows) -> None:
+        self.simulator, self.process = simulator, process
+        self.rows = _reaching_labels(process, rows)
+        self.labelled = np.isfinite(self.rows.targets) & ((process.kind != "curve") | (self.rows.y != 0))
+        self.row, self.output = np.nonzero(self.labelled)
+        self.measured = self.rows.y[self.labelled]
+        self.members = np.unique(self.output)[:, None] == self.output  # (measured outputs, labels)
+        spread = np.array([self.measured[member].std() or 1.0 for member in self.members])
+        self.scale = np.abs(self.measured) if process.kind == "curve" else spread @ self.members
+        self.information = self.members.sum(axis=1).astype(float)
+
+        declared = np.array([(p.nominal, p.low, p.high) for p in simulator.parameters.values()], float).T
+        self.logarithmic = declared[1] > 0
+        nominal, self.low, high = np.log(declared, out=declared, where=self.logarithmic)
+        self.span = high - self.low
+        self.nominal = (nominal - self.low) / self.span
+
+    def values(self, points: Array) -> Named:
+        values = self.low + points * self.span
+        np.exp(values, out=values, where=self.logarithmic)
+        return dict(zip(self.simulator.parameters, values.T, strict=True))
+
+    def errors(self, points: Array) -> Array:
+        """(..., labels) scaled errors at (..., parameters) points. A failed case counts as a large error."""
+        parameters = self.values(points.reshape(-1, points.shape[-1]))
+        simulated = stack(replay(self.simulator, self.process, self.rows, parameters), self.process.outputs)
+        errors = (simulated[:, self.labelled] - self.measured) / self.scale
+        return np.nan_to_num(errors, nan=10.0).reshape(*points.shape[:-1], -1)
+
+    def count_information(self, errors: Array) -> None:
+        """A thousand readings a second apart do not say a thousand things."""
+        run = self.rows.run[self.row]
+        counts = [
+            independent_count(errors[member] - errors[member].mean(), run[member]) for member in self.members
+        ]
+        self.information = np.array(counts)
+
+    def variance(self, errors: Array) -> Array:
+        return errors**2 @ self.members.T / self.members.sum(axis=1) + 1e-12
+
+    def cost(self, points: Array, errors: Array) -> Array:
+        prior = (((points - self.nominal) / PRIOR_WIDTH) ** 2).sum(axis=-1)
+        return (np.log(self.variance(errors)) @ self.information + prior) / 2
+
+    def linearised(self, points: Array, errors: Array) -> tuple[Array, Array]:
+        """The Gauss-Newton curvature (starts, p, p) and the gradient (starts, p) of the cost."""
+        identity = np.eye(points.shape[1])
+        step = np.where(points > 0.5, -DIFFERENCE, DIFFERENCE)[..., None]
+        slopes = (self.errors(points[:, None] + step * identity) - errors[:, None]) / step
+        weights = (self.information / self.members.sum(axis=1) / self.variance(errors)) @ self.members
+        weighted = slopes * weights[:, None]
+        curvature = weighted @ slopes.transpose(0, 2, 1) + identity / PRIOR_WIDTH**2
+        return curvature, (weighted @ errors[..., None])[..., 0] + (points - self.nominal) / PRIOR_WIDTH**2
+
+
+def _reaching_labels(process: Process, rows: Rows) -> Rows:
+    """Only the rows that can affect a label."""
+    needed = rows.labelled
+    if process.kind == "dynamic":
+        needed = np.concatenate([np.maximum.accumulate(needed[run][::-1])[::-1] for run in rows.runs])
+    return rows[needed]

@@ -1,0 +1,99 @@
+"""Choosing the cases to simulate, and simulating them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from simshot.data.rows import Array, Rows
+from simshot.errors import SimshotError
+from simshot.process import Process
+from simshot.simulators.base import NOTHING, Named, Simulator
+from simshot.support.bounds import TIME, Bounds
+from simshot.support.replay import replay, stack
+
+MEMORIES_PER_RUN = 4
+POINTS_PER_CURVE = 12
+FEWEST_RUNS = 10  # so that whole runs can be split 80/10/10
+
+
+def design(process: Process, bounds: Bounds, count: int, seed: int) -> Rows:
+    """About `count` unlabelled rows: a Latin hypercube, or for a dynamic process random steps and ramps."""
+    rng = np.random.default_rng(seed)
+    low, high = np.array([bounds[name] for name in process.inputs]).T
+    length = {"steady": 1, "curve": POINTS_PER_CURVE, "dynamic": MEMORIES_PER_RUN * process.memory_rows}[
+        process.kind
+    ]
+    runs = max(count // length, FEWEST_RUNS)
+    if process.kind == "dynamic":
+        unit = np.array([[_signal(length, process.memory_rows, rng) for _ in low] for _ in range(runs)])
+        unit = unit.transpose(0, 2, 1).reshape(-1, len(low))
+    else:
+        unit = qmc.LatinHypercube(len(low), seed=rng).random(runs).repeat(length, axis=0)
+    if process.kind == "curve":
+        time = np.sort(rng.uniform(*bounds[TIME], (runs, length))).ravel()
+    else:
+        time = np.tile(np.arange(length) * (process.step_s or 0.0), runs)
+    return Rows.of(process, low + unit * (high - low), time=time, run=np.arange(runs).repeat(length))
+
+
+def cases_to_export(process: Process, bounds: Bounds, count: int, seed: int) -> pd.DataFrame:
+    """A Latin hypercube of the free inputs, with blank columns for an outside simulator's results."""
+    free = process.with_role("manipulated", "disturbance")
+    limits = {name: bounds[name] for name in free}
+    if process.kind == "curve" and process.time:
+        limits[process.time] = (0.0, bounds[TIME][1] / process.seconds_per_time_unit)
+    low, high = np.array(list(limits.values())).T
+    cases = pd.DataFrame(
+        low + qmc.LatinHypercube(len(low), seed=seed).random(count) * (high - low), columns=list(limits)
+    )
+    return cases.reindex(columns=[*limits, *process.with_role("reading", "output")])
+
+
+def _signal(length: int, memory: int, rng: np.random.Generator) -> Array:
+    """Values in [0, 1] that change both faster and slower than the process can follow."""
+    typical_hold = memory * np.exp(rng.uniform(np.log(1 / 8), np.log(2)))
+    changes = np.flatnonzero(np.append(True, rng.random(length - 1) < 1 / typical_hold))
+    levels = rng.random(len(changes))
+    if rng.random() < 0.5:
+        return levels.repeat(np.diff(changes, append=length))
+    return np.interp(np.arange(length), changes, levels)
+
+
+def simulate(
+    simulator: Simulator, process: Process, cases: Rows, parameters: Named = NOTHING
+) -> tuple[Rows, int]:
+    """Fill in the outputs and readings of a design. Gives the rows that were solved, and how many failed."""
+    results = {name: values[0] for name, values in replay(simulator, process, cases, parameters).items()}
+    x = cases.x.copy()
+    for column, name in enumerate(process.inputs):
+        x[:, column] = results.get(name, x[:, column])
+    y = stack(results, process.outputs)
+    solved = np.isfinite(y).all(axis=1)
+    if not solved.any():
+        raise SimshotError(
+            f"{type(simulator).__name__} solved none of {len(cases)} cases. Check that the data is in the "
+            "simulator's units, or narrow the ranges with support.widen=0."
+        )
+    run, keep = cases.run, solved
+    if process.kind == "dynamic":
+        # Plant logs seldom start at rest, so every other run is picked up part of the way through.
+        position = np.arange(len(cases)) - np.searchsorted(run, run)
+        keep = solved & ((run % 2 == 0) | (position >= process.memory_rows))
+        run = np.cumsum((position == 0) | ~np.roll(keep, 1))  # a failed row splits its run
+    kept = replace(cases, x=x, y=y, run=run)[keep]
+    return Rows.of(process, kept.x, kept.y, kept.time, kept.run, kept.run_name), int((~solved).sum())
+
+
+def held_steady(process: Process, cases: Rows, bounds: Bounds, seed: int) -> Rows:
+    """Support rows from an exported table of steady states, whose row order means nothing.
+
+    An input that the table lacks is drawn at random, so that a network learns to ignore it.
+    """
+    low, high = np.array([bounds[name] for name in process.inputs]).T
+    x = np.where(np.isnan(cases.x), np.random.default_rng(seed).uniform(low, high, cases.x.shape), cases.x)
+    hold = 2 * process.memory_rows if process.kind == "dynamic" else 1
+    time = np.add.outer(cases.time * (process.kind == "curve"), np.arange(hold) * (process.step_s or 0.0))
+    run = np.arange(len(cases)).repeat(hold)
+    return Rows.of(process, x.repeat(hold, axis=0), cases.y.repeat(hold, axis=0), time.ravel(), run)
