@@ -1,0 +1,86 @@
+"""The MLflow model folder. Written directly: `mlflow.pyfunc.save_model` stamps it with a time and a random id."""
+
+import json
+import platform
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from simshot.api import DATA_FOLDER
+from simshot.files import write_text
+from simshot.predictor import storage
+from simshot.predictor.predictor import Predictor
+from simshot.process import Process
+from simshot.sources import INSTALLED
+
+# simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
+TRAINING_ONLY = ("stages", "config", "search", "report", "project", "cli.py", "commands.py", "__main__.py")
+REQUIREMENTS = (
+    *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
+    *("charset-normalizer", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
+)
+
+
+def write_model(predictor: Predictor, folder: Path) -> None:
+    """Write a pyfunc model whose bytes depend only on the predictor and the installed code."""
+    storage.save(predictor, folder / DATA_FOLDER)
+    package = INSTALLED / "simshot"
+
+    def left_out(parent: str, _: list[str]) -> tuple[str, ...]:
+        return ("__pycache__", *TRAINING_ONLY) if Path(parent) == package else ("__pycache__",)
+
+    shutil.copytree(package, folder / "code" / "simshot", ignore=left_out, copy_function=shutil.copyfile)
+    pins = [f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS]  # PyPI has no '+cpu'
+    write_text(folder / "requirements.txt", "\n".join(pins) + "\n")
+    python = platform.python_version()
+    flavour = {
+        "loader_module": "simshot.tracking.pyfunc",
+        "code": "code",
+        "data": DATA_FOLDER,
+        "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
+        "python_version": python,
+    }
+    files = {
+        "python_env.yaml": {
+            "python": python,
+            "build_dependencies": ["pip"],
+            "dependencies": ["-r requirements.txt"],
+        },
+        "conda.yaml": {
+            "channels": ["conda-forge"],
+            "dependencies": [f"python={python}", "pip", {"pip": pins}],
+        },
+        "MLmodel": {
+            "flavors": {"python_function": flavour},
+            "mlflow_version": version("mlflow"),
+            "signature": _signature(predictor.process),
+        },
+    }
+    for name, content in files.items():
+        write_text(folder / name, yaml.safe_dump(content))
+
+
+def _signature(process: Process) -> dict[str, str]:
+    """Every input column is optional and untyped, so that simshot's own reader judges it.
+
+    MLflow drops unlisted columns, refuses whole numbers for `double`, and cannot require "the name or the tag".
+    """
+    names = [process.run, process.time, *process.variables, *(v.tag for v in process.variables.values())]
+    results = [name + suffix for name in process.outputs for suffix in ("", "_low", "_high")]
+    parts: dict[str, list[dict[str, Any]]] = {
+        "inputs": [{"type": "any", "name": name, "required": False} for name in dict.fromkeys(names) if name],
+        "outputs": [
+            *(
+                {"type": "any", "name": name, "required": False}
+                for name in (process.run, process.time)
+                if name
+            ),
+            *({"type": "double", "name": name, "required": True} for name in results),
+            {"type": "string", "name": "domain", "required": True},
+        ],
+        "params": [{"name": "correct_bias", "type": "boolean", "default": False, "shape": None}],
+    }
+    return {part: json.dumps(columns) for part, columns in parts.items()}
