@@ -18,3 +18,8 @@ process:
     P_bar: {role: manipulated, unit: bar, limits: [100, 200]}
     flow_kg_s: {role: manipulated, unit: kg/s, limits: [1.67e-5, 6.67e-5]}
     extract_g: {role: output, unit: g, physical: [0, null]} # cumulative
+
+advice:
+  largest_move: 1.0 # each batch starts afresh, so it may run anywhere within the limits
+  problems:
+    most_yield: {objective: extract_g, direction: maximise, time: 120} # min

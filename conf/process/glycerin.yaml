@@ -37,3 +37,14 @@ query:
     seed: 0
     train_hours: 200
     test_hours: 200
+
+advice: # the paper's two problems: see docs/advice.md
+  problems:
+    least_water:
+      objective: product_water
+      direction: minimise
+      constraints: {production: {at_least: now}}
+    most_production:
+      objective: production
+      direction: maximise
+      constraints: {product_water: {at_most: now}}

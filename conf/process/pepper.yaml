@@ -32,3 +32,8 @@ query:
     table: pepper
     end_min: 15 # assumed
   test_runs: [2, 6, 8] # the paper's validation runs
+
+advice:
+  largest_move: 1.0 # each batch starts afresh, so it may run anywhere within the limits
+  problems:
+    most_yield: {objective: yield, direction: maximise, time: 5} # min

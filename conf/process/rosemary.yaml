@@ -31,3 +31,8 @@ query:
     table: rosemary
     end_min: 600 # assumed
   test_runs: [2, 7] # the paper's validation runs
+
+advice:
+  largest_move: 1.0 # each batch starts afresh, so it may run anywhere within the limits
+  problems:
+    most_yield: {objective: yield, direction: maximise, time: 180} # min

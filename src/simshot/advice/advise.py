@@ -1,0 +1,99 @@
+"""Advice from the latest rows: sensitivities, and the answer to each configured problem."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from simshot.advice.answer import Advice
+from simshot.advice.proposal import propose
+from simshot.advice.readings import Readings
+from simshot.advice.response import Response
+from simshot.advice.sensitivity import sensitivities
+from simshot.advice.settings import AdviceSettings
+from simshot.data.load import Request, Source
+from simshot.data.rows import Array, Rows
+from simshot.errors import SimshotError
+from simshot.predictor.predictor import Predictor
+from simshot.process import Process
+
+
+def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
+    """Advise from the latest rows of `data`: a DataFrame, a path, or several that join in time."""
+    request = predictor.request(data)
+    latest = _latest(request, predictor.process)
+    keys = ", ".join(f"{name} {values.iloc[latest]}" for name, values in request.keys.items())
+    where = keys or f"row {latest + 1}"
+    if request.position[latest] < 0:
+        raise SimshotError(
+            f"The latest row ({where}) lacks a usable input, and older rows may no longer describe the plant. "
+            f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
+        )
+    advice = advise_rows(predictor, request.rows[: request.position[latest] + 1])
+    return replace(advice, basis=f"{advice.basis} That row is {where}.", notes=request.notes + advice.notes)
+
+
+def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
+    """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state."""
+    process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
+    settings.check(process)
+    time = float(rows.time[-1]) if process.kind == "curve" else 0.0
+    response = Response(predictor, Readings.after(predictor, rows), rows.x[-1], time)
+    now = response.states(response.follow(rows.x[-1:]))[0]
+    basis = "Figures are for the settled state, starting from where the latest row's inputs would lead."
+    if process.kind == "curve":
+        at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
+        basis = f"Figures start from the latest row's conditions, and sensitivities are at its time of {at}."
+    problems = settings.resolved(process)
+    return Advice(
+        process=process.name,
+        model=predictor.name,
+        synthetic=predictor.synthetic,
+        basis=basis,
+        domain=response.domain(now),
+        proposals=[propose(name, problem, response) for name, problem in problems.items()],
+        sensitivities=sensitivities(response, now),
+        notes=_cautions(response, now) + ([] if problems else [_how_to_add_a_problem(process)]),
+    )
+
+
+def _latest(request: Request, process: Process) -> int:
+    """The index of the file's latest row. A clock that starts again in each run orders only the last run."""
+    keys = request.keys
+    clocks = keys.drop(columns=[process.run], errors="ignore")
+    if len(clocks.columns) and (times := clocks.iloc[:, 0].dropna()).size:
+        if not pd.api.types.is_numeric_dtype(times):
+            times = pd.to_datetime(times, format="ISO8601", utc=True)
+        elif process.run in keys and (runs := keys[process.run][times.index].dropna()).size:
+            times = times[runs.index[runs == runs.iloc[-1]]]
+        return int(times[::-1].idxmax())
+    return len(keys) - 1
+
+
+def _cautions(response: Response, now: Array) -> list[str]:
+    predictor, notes = response.predictor, []
+    outputs = np.array(predictor.process.outputs)
+    if len(blank := outputs[np.isnan(now[len(response.x) : len(response.names)])]):
+        notes.append(f"The model cannot compute {', '.join(blank)} for the latest row. Check its inputs.")
+    elif response.domain(now) == "outside":
+        notes.append(
+            "The present state is outside the model's domain: sensitivities and changes are extrapolated."
+        )
+    if regressed := response.readings.regressed:
+        notes.append(
+            f"No simulator gives {', '.join(regressed)}. A linear regression on the plant's data says how each "
+            "follows a move, and may mistake coincidence for cause."
+        )
+    if len(unmeasured := outputs[np.isnan(predictor.intervals.constant)]):
+        notes.append(
+            f"Never measured: {', '.join(unmeasured)}. Such a range shows only how the folds' models differ."
+        )
+    return notes
+
+
+def _how_to_add_a_problem(process: Process) -> str:
+    return (
+        "No problem is configured, so there are no set-points. To add one, put this in params.yaml and train "
+        f"again: advice: {{problems: {{best: {{objective: {process.outputs[0]}, direction: maximise}}}}}}"
+    )
