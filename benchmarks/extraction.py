@@ -20,8 +20,8 @@ from omegaconf import OmegaConf
 
 from simshot.data.load import load_measured
 from simshot.data.rows import Array, Rows
-from simshot.evaluation.metrics import aad
 from simshot.models.base import Candidate, Context, Model
+from simshot.models.loss import aad
 from simshot.process import Process
 
 CONF = Path(__file__).resolve().parents[1] / "conf"

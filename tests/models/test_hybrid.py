@@ -12,9 +12,9 @@ from hydra.utils import instantiate
 from simshot.data.load import load_measured
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.evaluation.metrics import aad, loss
 from simshot.models.base import Context
 from simshot.models.hybrid.candidates import Correlations, Hybrid
+from simshot.models.loss import aad, loss
 from simshot.predictor import storage
 from simshot.process import Process
 from simshot.simulators.loading import build_simulator

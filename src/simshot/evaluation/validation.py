@@ -9,9 +9,9 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
-from simshot.evaluation.metrics import loss, relative_errors
 from simshot.models.average import AverageModel, blend
 from simshot.models.base import Candidate, Choice, Model
+from simshot.models.loss import loss, relative_errors
 from simshot.process import Process
 from simshot.progress import counted
 

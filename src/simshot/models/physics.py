@@ -1,6 +1,6 @@
 """The simulator as a model: untouched, or calibrated to the plant."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Candidate, Choice, Context, Model
 from simshot.simulators.base import Simulator
-from simshot.support.calibration import calibrate
+from simshot.support.calibration import calibrate, calibrate_sensors, through_sensors
 from simshot.support.replay import named_inputs, replay, stack
 
 
@@ -16,19 +16,23 @@ from simshot.support.replay import named_inputs, replay, stack
 class SimulatorModel(Model):
     simulator: Simulator
     estimates: dict[str, dict[str, Any]] = field(default_factory=dict)  # empty: every parameter is nominal
+    sensor_curves: dict[str, Array] = field(default_factory=dict)
 
     @property
     def parameters(self) -> dict[str, Array]:
         return {name: np.array([estimate["value"]]) for name, estimate in self.estimates.items()}
 
     def predict(self, rows: Rows) -> Array:
-        return stack(replay(self.simulator, self.process, rows, self.parameters), self.process.outputs)[0]
+        process, curves = self.process, self.sensor_curves
+        rows = replace(rows, given=through_sensors(process, curves, rows.given, back=True))
+        simulated = stack(replay(self.simulator, process, rows, self.parameters), process.outputs)[0]
+        return through_sensors(process, curves, simulated)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
         if self.process.kind == "curve":
             return super().settle(x, time)
         settled = self.simulator.settle(named_inputs(self.process, x), self.parameters)
-        return stack(settled.values, self.process.outputs)
+        return through_sensors(self.process, self.sensor_curves, stack(settled.values, self.process.outputs))
 
     def findings(self) -> list[dict[str, Any]]:
         rows = [
@@ -67,15 +71,15 @@ class Calibrated(Untouched):
         return calibrated_simulator(self.context, train)
 
 
-def calibrated_simulator(context: Context, train: Rows) -> SimulatorModel:
+def calibrated_simulator(context: Context, train: Rows, sensors: bool = False) -> SimulatorModel:
     """Several candidates build on the same calibration, so the context remembers it."""
-    simulator, starts = context.simulator, context.calibration_starts
+    simulator, process = context.simulator, context.process
     assert simulator
+    if not simulator.parameters:
+        return SimulatorModel(process, simulator)
     key = f"calibration {train.digest()}"
     if key not in context.memo:
-        found = (
-            calibrate(simulator, context.process, train, starts, context.seed) if simulator.parameters else {}
-        )
-        estimates = {name: asdict(estimate) for name, estimate in found.items()}
-        context.memo[key] = SimulatorModel(context.process, simulator, estimates)
-    return context.memo[key]
+        context.memo[key] = calibrate(simulator, process, train, context.calibration_starts, context.seed)
+    found = calibrate_sensors(simulator, process, train, context.memo[key]) if sensors else context.memo[key]
+    estimates = {name: asdict(estimate) for name, estimate in found.estimates.items()}
+    return SimulatorModel(process, simulator, estimates, found.sensor_curves)

@@ -58,7 +58,7 @@ class Residual(Untouched):
         return super().obstacle() or GaussianProcess(self.context).obstacle()
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        base = calibrated_simulator(self.context, train)
+        base = calibrated_simulator(self.context, train, sensors=True)
         return _fit_corrections(self.context.process, train, base)
 
 

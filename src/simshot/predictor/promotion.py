@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simshot.data.rows import Rows
-from simshot.evaluation.metrics import loss
+from simshot.models.loss import loss
 from simshot.predictor.predictor import Predictor, row_hashes
 from simshot.process import Process
 

@@ -11,10 +11,11 @@ from simshot.data.rows import Array, Rows, read_extra, read_rows, write_rows
 from simshot.data.write import write_csv
 from simshot.errors import SimshotError
 from simshot.evaluation.domain import Domain, Region, coordinates
-from simshot.evaluation.metrics import aad_by_run, interval_scores, scores
+from simshot.evaluation.metrics import interval_scores, scores
 from simshot.evaluation.validation import Comparison, Validated
 from simshot.files import write_json
 from simshot.models.average import AverageModel
+from simshot.models.loss import aad_by_run
 from simshot.predictor import storage
 from simshot.predictor.predictor import Prediction, Predictor
 from simshot.progress import say

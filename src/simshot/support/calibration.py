@@ -1,6 +1,7 @@
 """Fitting a simulator's declared parameters to measured rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import qmc
@@ -9,6 +10,7 @@ from simshot.data.correlation import independent_count
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 from simshot.simulators.base import Named, Simulator
+from simshot.support import sensor_curve
 from simshot.support.replay import replay, stack
 
 # Parameters are handled as positions in their ranges, from 0 to 1.
@@ -19,6 +21,9 @@ DAMPINGS = np.array([0.03, 1.0, 30.0])  # tried together at every iteration
 SAME_POINT = 0.15
 MOST_ITERATIONS = 30
 SMALL_GAIN = 0.02  # in log-likelihood
+START_PASSES = 3
+BEND = 0.25  # the expected size of a sensor's bend, as a share of the output's spread
+WORTH_A_CURVE = 0.75  # a curve must leave at most this share of the error variance
 
 
 @dataclass(frozen=True)
@@ -29,21 +34,53 @@ class Estimate:
     determined: bool
 
 
-def calibrate(
-    simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int
-) -> dict[str, Estimate]:
-    """The most probable parameters, by Levenberg-Marquardt from several starts.
+@dataclass(frozen=True)
+class Calibration:
+    estimates: dict[str, Estimate]
+    point: Array
+    sensor_curves: dict[str, Array]  # for some outputs, a table from `sensor_curve`
+
+
+def calibrate(simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int) -> Calibration:
+    """The most probable parameters, from the best `starts` of four times as many random points."""
+    problem = _Problem(simulator, process, rows)
+    drawn = qmc.LatinHypercube(len(problem.nominal), seed=seed).random(4 * starts)
+    return _descend(problem, np.vstack([problem.nominal, (drawn + problem.nominal) / 2]), starts)
+
+
+def calibrate_sensors(simulator: Simulator, process: Process, rows: Rows, plain: Calibration) -> Calibration:
+    """Calibrate again, together with a sensor curve for each output whose error depends on its own value.
+
+    Left out, such a curve bends the parameters, and with them the simulated dynamics.
+    """
+    problem = _Problem(simulator, process, rows)
+    bent = problem.bent_outputs(plain.point)
+    found = plain
+    # The measurements that start a run must go back through the curve, which is not known at first.
+    for _ in range(bool(bent) * (START_PASSES if process.start_rows else 1)):
+        unbent = replace(rows, given=through_sensors(process, found.sensor_curves, rows.given, back=True))
+        found = _descend(_Problem(simulator, process, unbent, bent), found.point[None].copy(), 1)
+    return found
+
+
+def through_sensors(process: Process, curves: Named, y: Array, back: bool = False) -> Array:
+    """(rows, outputs) as the sensors read them, or `back` from readings to the simulator's values."""
+    y = y.copy()
+    for name, table in curves.items():
+        column = process.outputs.index(name)
+        y[:, column] = sensor_curve.look_up(table[::-1] if back else table, y[:, column])
+    return y
+
+
+def _descend(problem: "_Problem", points: Array, starts: int) -> Calibration:
+    """Levenberg-Marquardt from the best `starts` of `points`.
 
     SciPy's solvers try one point at a time. Here all starts, differences and dampings share a simulator
     call, which is what a simulator that steps through time in Python needs.
     """
-    problem = _Problem(simulator, process, rows)
-    drawn = qmc.LatinHypercube(len(problem.nominal), seed=seed).random(4 * starts)
-    points = np.vstack([problem.nominal, (drawn + problem.nominal) / 2])
     errors = problem.errors(points)
     damping = np.ones(len(points))
-    cost = problem.cost(points, errors)
-    keep = np.argsort(cost)[:starts]
+    keep = np.argsort(problem.cost(points, errors))[:starts]
 
     for iteration in range(MOST_ITERATIONS):
         points, errors, damping = points[keep], errors[keep], damping[keep]
@@ -72,10 +109,11 @@ def calibrate(
     point = points[keep[0]]
     width = np.sqrt(np.diag(np.linalg.inv(curvature[keep[0]])))
     ends = problem.values(np.clip([point, point - 1.645 * width, point + 1.645 * width], 0, 1))
-    return {
+    estimates = {
         name: Estimate(float(value), float(low), float(high), bool(spread < UNDETERMINED * PRIOR_WIDTH))
         for (name, (value, low, high)), spread in zip(ends.items(), width, strict=True)
     }
+    return Calibration(estimates, point, problem.sensor_curves(errors[keep[0]]))
 
 
 def _worth_following(points: Array, cost: Array, hope: Array) -> Array:
@@ -91,8 +129,8 @@ def _worth_following(points: Array, cost: Array, hope: Array) -> Array:
 class _Problem:
     """The negative log posterior. Each output's noise level is unknown, so it is read off the errors."""
 
-    def __init__(self, simulator: Simulator, process: Process, rows: Rows) -> None:
-        self.simulator, self.process = simulator, process
+    def __init__(self, simulator: Simulator, process: Process, rows: Rows, bent: Sequence[int] = ()) -> None:
+        self.simulator, self.process, self.bent = simulator, process, bent
         self.rows = _reaching_labels(process, rows)
         self.labelled = np.isfinite(self.rows.targets) & ((process.kind != "curve") | (self.rows.y != 0))
         self.row, self.output = np.nonzero(self.labelled)
@@ -101,6 +139,7 @@ class _Problem:
         spread = np.array([self.measured[member].std() or 1.0 for member in self.members])
         self.scale = np.abs(self.measured) if process.kind == "curve" else spread @ self.members
         self.information = self.members.sum(axis=1).astype(float)
+        self.stiffness = np.full(len(self.members), 1e-2)
 
         declared = np.array([(p.nominal, p.low, p.high) for p in simulator.parameters.values()], float).T
         self.logarithmic = declared[1] > 0
@@ -120,16 +159,45 @@ class _Problem:
         errors = (simulated[:, self.labelled] - self.measured) / self.scale
         return np.nan_to_num(errors, nan=10.0).reshape(*points.shape[:-1], -1)
 
+    def unexplained(self, errors: Array) -> Array:
+        """The errors less what the sensor curves take."""
+        errors = errors.copy()
+        for index in self.bent:
+            member = self.members[index]
+            simulated = errors[..., member] * self.scale[member] + self.measured[member]
+            errors[..., member] = sensor_curve.unexplained(
+                simulated, errors[..., member], self.stiffness[index]
+            )
+        return errors
+
+    def bent_outputs(self, point: Array) -> list[int]:
+        errors = self.errors(point)
+        self.count_information(errors)
+        before, self.bent = self.variance(errors), range(len(self.members))
+        by_chance = 1 - 2 * sensor_curve.BUMPS / self.members.sum(axis=1)
+        return np.flatnonzero(self.variance(errors) / before < np.minimum(WORTH_A_CURVE, by_chance)).tolist()
+
+    def sensor_curves(self, errors: Array) -> dict[str, Array]:
+        simulated, tables = errors * self.scale + self.measured, {}
+        for index in self.bent:
+            member = self.members[index]
+            name = self.process.outputs[self.output[member][0]]
+            tables[name] = sensor_curve.fit_table(
+                simulated[member], self.measured[member], self.stiffness[index]
+            )
+        return tables
+
     def count_information(self, errors: Array) -> None:
         """A thousand readings a second apart do not say a thousand things."""
-        run = self.rows.run[self.row]
+        run, left = self.rows.run[self.row], self.unexplained(errors)
         counts = [
-            independent_count(errors[member] - errors[member].mean(), run[member]) for member in self.members
+            independent_count(left[member] - left[member].mean(), run[member]) for member in self.members
         ]
         self.information = np.array(counts)
+        self.stiffness = self.variance(errors) / (self.information * BEND**2) + 1e-6
 
     def variance(self, errors: Array) -> Array:
-        return errors**2 @ self.members.T / self.members.sum(axis=1) + 1e-12
+        return self.unexplained(errors) ** 2 @ self.members.T / self.members.sum(axis=1) + 1e-12
 
     def cost(self, points: Array, errors: Array) -> Array:
         prior = (((points - self.nominal) / PRIOR_WIDTH) ** 2).sum(axis=-1)
@@ -139,11 +207,12 @@ class _Problem:
         """The Gauss-Newton curvature (starts, p, p) and the gradient (starts, p) of the cost."""
         identity = np.eye(points.shape[1])
         step = np.where(points > 0.5, -DIFFERENCE, DIFFERENCE)[..., None]
-        slopes = (self.errors(points[:, None] + step * identity) - errors[:, None]) / step
+        left = self.unexplained(errors)
+        slopes = (self.unexplained(self.errors(points[:, None] + step * identity)) - left[:, None]) / step
         weights = (self.information / self.members.sum(axis=1) / self.variance(errors)) @ self.members
         weighted = slopes * weights[:, None]
         curvature = weighted @ slopes.transpose(0, 2, 1) + identity / PRIOR_WIDTH**2
-        return curvature, (weighted @ errors[..., None])[..., 0] + (points - self.nominal) / PRIOR_WIDTH**2
+        return curvature, (weighted @ left[..., None])[..., 0] + (points - self.nominal) / PRIOR_WIDTH**2
 
 
 def _reaching_labels(process: Process, rows: Rows) -> Rows:

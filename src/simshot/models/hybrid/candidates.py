@@ -8,9 +8,9 @@ import numpy as np
 
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError, unknown
-from simshot.evaluation.metrics import loss
 from simshot.models.base import Candidate, Choice, Model, Outcome, Space
 from simshot.models.hybrid.runs import Runs, logs
+from simshot.models.loss import loss
 from simshot.simulators.semi_empirical import SemiEmpirical
 from simshot.support.extension import METHODS, Method
 
