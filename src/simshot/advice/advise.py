@@ -18,6 +18,8 @@ from simshot.errors import SimshotError
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
+NOISE = 0.02  # of a variable's limits
+
 
 def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
     """Advise from the latest rows of `data`: a DataFrame, a path, or several that join in time."""
@@ -27,7 +29,7 @@ def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
     where = keys or f"row {latest + 1}"
     if request.position[latest] < 0:
         raise SimshotError(
-            f"The latest row ({where}) lacks a usable input, and older rows may no longer describe the plant. "
+            f"The latest row ({where}) lacks a usable input, and older rows may be out of date. "
             f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
         )
     advice = advise_rows(predictor, request.rows[: request.position[latest] + 1])
@@ -39,8 +41,8 @@ def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
     settings.check(process)
     time = float(rows.time[-1]) if process.kind == "curve" else 0.0
-    response = Response(predictor, Readings.after(predictor, rows), rows.x[-1], time)
-    now = response.states(response.follow(rows.x[-1:]))[0]
+    response = Response(predictor, Readings.after(predictor, rows), _present(process, rows), time)
+    now = response.states(response.follow(response.x[None]))[0]
     basis = "Figures are for the settled state, starting from where the latest row's inputs would lead."
     if process.kind == "curve":
         at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
@@ -59,7 +61,7 @@ def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
 
 
 def _latest(request: Request, process: Process) -> int:
-    """The index of the file's latest row. A clock that starts again in each run orders only the last run."""
+    """The index of the file's latest row. A clock that restarts in each run orders only the last run."""
     keys = request.keys
     clocks = keys.drop(columns=[process.run], errors="ignore")
     if len(clocks.columns) and (times := clocks.iloc[:, 0].dropna()).size:
@@ -71,15 +73,24 @@ def _latest(request: Request, process: Process) -> int:
     return len(keys) - 1
 
 
+def _present(process: Process, rows: Rows) -> Array:
+    """The last row's inputs. A set-point at its limit often reads beyond it, which is no breach."""
+    x = rows.x[-1].copy()
+    for column, name in enumerate(process.inputs):
+        if (variable := process.variables[name]).role == "manipulated" and variable.limits:
+            within = np.clip(x[column], *variable.limits)
+            if abs(within - x[column]) <= NOISE * np.ptp(variable.limits):
+                x[column] = within
+    return x
+
+
 def _cautions(response: Response, now: Array) -> list[str]:
     predictor, notes = response.predictor, []
     outputs = np.array(predictor.process.outputs)
     if len(blank := outputs[np.isnan(now[len(response.x) : len(response.names)])]):
         notes.append(f"The model cannot compute {', '.join(blank)} for the latest row. Check its inputs.")
     elif response.domain(now) == "outside":
-        notes.append(
-            "The present state is outside the model's domain: sensitivities and changes are extrapolated."
-        )
+        notes.append("The present state is outside the model's domain, so the figures are extrapolated.")
     if regressed := response.readings.regressed:
         notes.append(
             f"No simulator gives {', '.join(regressed)}. A linear regression on the plant's data says how each "

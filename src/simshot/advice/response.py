@@ -38,7 +38,7 @@ class Response:
 
     @cached_property
     def limits(self) -> Array:
-        """(2, inputs) where each may be operated; the range of the plant's data if the process does not say."""
+        """(2, inputs) where each may be operated: by default, the range of the plant's data."""
         process, box = self.predictor.process, self.predictor.domain.plant.box
         ends = [process.variables[name].limits or box[:, i] for i, name in enumerate(process.inputs)]
         return np.clip(np.array(ends, float).T, *self._physical[:, : len(self.x)])
@@ -60,7 +60,7 @@ class Response:
 
         The variance of a change has two parts. The delete-a-fold jackknife gives what the labels leave open.
         What every fold gets wrong alike is as large as the held-out error, but cancels over a short move:
-        its correlation is taken as exp(-d²/2), for a move of d standard deviations (the inputs' mean square).
+        its correlation is taken as exp(-d²/2), for a move of d standard deviations (RMS over the inputs).
         """
         inputs, variables, folds = len(self.x), len(self.names), len(self.predictor.fold_models)
         level, change = states[:, :variables], (states - now)[:, :variables]

@@ -12,7 +12,7 @@ NEGLIGIBLE = 0.01  # of the strongest input's effect on that output: the sign of
 
 
 def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
-    """Central differences around the state `now`; one-sided at a limit, or where one side cannot be solved."""
+    """Central differences around the state `now`; one-sided at a limit, or where one side fails."""
     process, simulator = response.predictor.process, response.predictor.simulator
     count, outputs = len(process.inputs), slice(len(process.inputs), len(response.names))
     here, (low, high) = now[:count], response.limits

@@ -31,14 +31,14 @@ class Problem(Settings):
 
     objective: str
     direction: Literal["minimise", "maximise"]
-    constraints: dict[str, Constraint] = {}
+    constraints: dict[str, Constraint] = Field(default_factory=dict)
     free: list[str] | None = None  # by default `advice.free`
     largest_move: float | None = Field(None, gt=0, le=1)  # by default `advice.largest_move`
     time: FiniteFloat | None = Field(None, gt=0)  # along a curve, in `time_unit`; by default the latest row's
 
 
 class AdviceSettings(Settings):
-    problems: dict[str, Problem | None] = {}  # null switches off a problem that the process brings
+    problems: dict[str, Problem | None] = Field(default_factory=dict)  # null switches one off
     free: list[str] | None = None  # by default the manipulated variables
     largest_move: float = Field(0.2, gt=0, le=1)  # as a share of each variable's limits
 
@@ -82,6 +82,6 @@ def _check_free(process: Process, names: list[str], key: str) -> None:
             raise unknown(f"variable in {key}", name, movable)
         if name not in movable:
             raise SimshotError(
-                f"{key} lists '{name}', but its role is {process.variables[name].role}: it follows from other "
-                "variables. Remove it, or give it the role manipulated if an operator can set it."
+                f"{key} lists '{name}', but its role is {process.variables[name].role}: it follows from "
+                "other variables. Remove it, or give it the role manipulated if an operator can set it."
             )

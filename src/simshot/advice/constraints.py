@@ -1,0 +1,108 @@
+"""What a move must respect: the problem's constraints, the limits, and the largest move."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simshot.advice.response import Effect, Response
+from simshot.advice.settings import Level, Problem
+from simshot.data.rows import Array
+from simshot.process import Process
+
+AT_BOUND = 0.02  # of the largest move
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    sign: int  # +1 for at least, -1 for at most
+    level: Level
+    words: str
+
+    def margin(self, effect: Effect, column: int) -> Array:
+        """(cases,) not negative where it holds at the pessimistic end of its range."""
+        if isinstance(self.level, str):
+            return self.sign * effect.change[:, column] - effect.change_width[:, column]
+        return self.sign * (effect.level[:, column] - self.level) - effect.level_width[:, column]
+
+
+def constraints(problem: Problem, process: Process) -> list[Requirement]:
+    requirements = []
+    for name, constraint in problem.constraints.items():
+        unit = process.variables[name].unit
+        for sign, side, level in ((1, "lower", constraint.at_least), (-1, "higher", constraint.at_most)):
+            if level is not None:
+                amount = level if isinstance(level, str) else f"{level:g} {unit}".strip()
+                requirements.append(Requirement(name, sign, level, f"{name} no {side} than {amount}"))
+    return requirements
+
+
+def reading_limits(process: Process) -> list[Requirement]:
+    return [
+        Requirement(name, sign, limit, f"{name} within its {side} limit")
+        for name in process.with_role("reading")
+        if (limits := process.variables[name].limits)
+        for sign, side, limit in ((1, "lower", limits[0]), (-1, "upper", limits[1]))
+    ]
+
+
+@dataclass(frozen=True)
+class Room:
+    """The box in which the free variables may move. Each array is (free variables,)."""
+
+    names: list[str]
+    columns: Array  # among the inputs
+    here: Array
+    reach: Array  # the largest move
+    limits: Array  # (2, free variables)
+    low: Array
+    high: Array
+
+    @classmethod
+    def of(cls, problem: Problem, response: Response) -> Self:
+        assert problem.free and problem.largest_move
+        columns = np.array([response.names.index(name) for name in problem.free])
+        here, limits = response.x[columns], response.limits[:, columns]
+        reach = problem.largest_move * (limits[1] - limits[0])
+        # No point of the domain lies beyond its boxes, so the search need not look there.
+        domain = response.predictor.domain
+        boxes = np.array([box[:, columns] for box in (domain.plant.box, domain.simulated) if box is not None])
+        low = np.max([limits[0], here - reach, boxes[:, 0].min(axis=0)], axis=0)
+        high = np.min([limits[1], here + reach, boxes[:, 1].max(axis=0)], axis=0)
+        # The box of a constant input is a sliver, in which there is nothing to choose.
+        sliver = (low <= here) & (here <= high) & (high - low < 1e-5 * np.abs(here) + 1e-11)
+        return cls(problem.free, columns, here, reach, limits, *np.where(sliver, here, [low, high]))
+
+    @property
+    def holds_now(self) -> bool:
+        return bool(((self.low <= self.here) & (self.here <= self.high)).all())
+
+    @property
+    def nearest(self) -> Array:
+        """The point of the unit cube that is closest to the present values."""
+        return np.clip(
+            (self.here - self.low) / np.where(self.high > self.low, self.high - self.low, np.inf), 0, 1
+        )
+
+    def values(self, points: Array) -> Array:
+        """The free variables at (cases, free variables) points of the unit cube."""
+        return np.minimum(self.low + points * (self.high - self.low), self.high)
+
+    def effort(self, values: Array) -> Array:
+        """(cases,) the sum of the squared moves, each as a share of the largest."""
+        return (((values - self.here) / np.where(self.reach > 0, self.reach, np.inf)) ** 2).sum(axis=1)
+
+    def reached(self, values: Array) -> list[str]:
+        """In words, the bounds that `values` lie on."""
+        bounds = {
+            "its lower limit": self.limits[0],
+            "its upper limit": self.limits[1],
+            "its largest move down": self.here - self.reach,
+            "its largest move up": self.here + self.reach,
+            "the domain's lower edge": self.low,
+            "the domain's upper edge": self.high,
+        }
+        near = np.abs(np.array(list(bounds.values())) - values) <= AT_BOUND * self.reach
+        pairs = zip(self.names, near.T, strict=True)
+        return [f"{name} at {list(bounds)[which.argmax()]}" for name, which in pairs if which.any()]
