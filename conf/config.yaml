@@ -59,9 +59,6 @@ advice:
   free: null # the variables that may move; null means the manipulated ones
   largest_move: 0.2 # as a share of each variable's limits
 
-tracking:
-  uri: null # null means MLFLOW_TRACKING_URI, or else mlflow.db in the project's folder
-
 trainer:
   accelerator: cpu # or auto, cuda, mps
 

@@ -23,6 +23,8 @@ from simshot.config.project import TEMPLATE, project_root
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
 
+DERIVED = {"choices", "sweep", "varied", "fingerprint"}
+
 
 class ProjectConfFirst(SearchPathPlugin):
     """A file in the project's conf/ wins over the packaged one of the same name."""
@@ -44,16 +46,21 @@ def compose(typed: Sequence[str] = ()) -> Config:
 def launch(task: Callable[[Config], None], typed: Sequence[str], multirun: bool) -> None:
     """Call `task` as a Hydra app: once, or for each combination of values through the chosen launcher."""
 
+    given = overrides(project_root(), typed, multirun)
+
     def app(composed: DictConfig) -> None:
         state = HydraConfig.get()
         with _clear_errors():
             config = _checked(composed, state.runtime.choices, sweep=state.mode == RunMode.MULTIRUN)
+        if config.sweep:
+            varied = [each.lstrip("+") for each in state.overrides.task if each not in given]
+            config = config.model_copy(update={"varied": varied})
         if config.sweep and config.out:
             config = config.model_copy(update={"out": str(Path(config.out, str(state.job.num)))})
         task(config)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises errors instead of printing them its own way
-    sys.argv = ["simshot", *["--multirun"] * multirun, *overrides(project_root(), typed, multirun)]
+    sys.argv = ["simshot", *["--multirun"] * multirun, *given]
     with _clear_errors():
         hydra.main(str(TEMPLATE / "conf"), "config", version_base="1.3")(app)()
 
@@ -61,7 +68,7 @@ def launch(task: Callable[[Config], None], typed: Sequence[str], multirun: bool)
 def _checked(composed: DictConfig, choices: Any, sweep: bool) -> Config:
     sections = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     values: Any = OmegaConf.to_container(sections, resolve=True, throw_on_missing=True)
-    for key in values.keys() - (known := Config.model_fields.keys() - {"choices", "sweep", "fingerprint"}):
+    for key in values.keys() - (known := Config.model_fields.keys() - DERIVED):
         raise unknown("setting", key, sorted(known))
     config = Config.parse(
         values | {"choices": {group: choices.get(group) for group in GROUPS}, "sweep": sweep}, ""

@@ -89,10 +89,6 @@ class LearningCurve(Settings):
     seeds: NonNegativeInt
 
 
-class Tracking(Settings):
-    uri: str | None
-
-
 class Trainer(Settings):
     accelerator: Literal["cpu", "auto", "cuda", "mps"]
 
@@ -116,7 +112,6 @@ class Config(Settings):
     search: Search
     learning_curve: LearningCurve
     advice: AdviceSettings
-    tracking: Tracking
     trainer: Trainer
     workers: Workers
     seed: NonNegativeInt
@@ -124,4 +119,5 @@ class Config(Settings):
     # Derived, and not for users to set:
     choices: dict[str, str | None] = Field(default_factory=dict)  # the option taken in each Hydra group
     sweep: bool = False  # whether this is one job of a multirun
+    varied: list[str] = Field(default_factory=list)  # its own values of the swept settings, as KEY=VALUE
     fingerprint: dict[str, str] = Field(default_factory=dict)

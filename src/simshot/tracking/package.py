@@ -1,4 +1,4 @@
-"""The MLflow model folder. Written directly: `mlflow.pyfunc.save_model` stamps it with a time and a random id."""
+"""The MLflow model folder. Written directly, since MLflow would stamp it with a time and a random id."""
 
 import json
 import platform
@@ -66,7 +66,7 @@ def write_model(predictor: Predictor, folder: Path) -> None:
 def _signature(process: Process) -> dict[str, str]:
     """Every input column is optional and untyped, so that simshot's own reader judges it.
 
-    MLflow drops unlisted columns, refuses whole numbers for `double`, and cannot require "the name or the tag".
+    MLflow drops unlisted columns, refuses whole numbers for `double`, and cannot require "name or tag".
     """
     names = [process.run, process.time, *process.variables, *(v.tag for v in process.variables.values())]
     results = [name + suffix for name in process.outputs for suffix in ("", "_low", "_high")]

@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` and `mlflow models serve` call. A model folder's MLmodel names this module."""
+"""What `mlflow.pyfunc.load_model` and `mlflow models serve` call. Each MLmodel file names this module."""
 
 from dataclasses import dataclass
 from pathlib import Path

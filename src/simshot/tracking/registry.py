@@ -1,0 +1,134 @@
+"""The model registry: adding a version, moving its aliases, and loading from an address."""
+
+import atexit
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from mlflow import MlflowClient
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
+
+from simshot.api import DATA_FOLDER
+from simshot.config.project import project_root
+from simshot.errors import SimshotError, unknown
+from simshot.predictor import storage
+from simshot.predictor.predictor import Predictor
+from simshot.predictor.promotion import Decision
+from simshot.tracking.record import PROMOTION, Record
+from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered
+from simshot.tracking.runs import MODEL_ARTIFACT, log_once
+from simshot.tracking.store import VARIABLE, Store
+
+MODEL_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>\d+|latest))/?")
+RUN_ADDRESS = re.compile(r"runs:/(?P<run>\w+)/(?P<path>.+?)/?")
+
+
+def load_registered(address: str) -> Predictor:
+    """Open `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/ID/model`."""
+    store, wanted = Store.of(project_root()), MODEL_ADDRESS.fullmatch(address)
+    if not (wanted or RUN_ADDRESS.fullmatch(address)):
+        raise SimshotError(f"'{address}' is no address. Write models:/NAME@champion or models:/NAME/VERSION.")
+    if store.file and not store.file.exists():
+        raise SimshotError(
+            f"There is no registry at {store} to find '{address}' in. Run this in the project's folder, "
+            f"set {VARIABLE}, or name a model folder."
+        )
+    with store.connect(f"Check the address and {VARIABLE}, or name a model folder.") as client:
+        return _download(client, _find(client, store, **wanted.groupdict()).source if wanted else address)
+
+
+def register(
+    client: MlflowClient, store: Store, record: Record, judge: Callable[[Predictor], Decision]
+) -> Registered:
+    """Log the run, add its version and settle its alias, skipping each step that was done before.
+
+    `judge` compares the new model with the champion that it is given. Hold the store's lock.
+    """
+    version = _version_of(client, record, log_once(client, store, record))
+    if record.in_sweep:
+        news = "A sweep moves no alias."
+    else:
+        news = "" if PROMOTION in version.tags else _promote(client, version, judge)
+    aliases = client.get_model_version(version.name, version.version).aliases
+    return Registered(version.name, int(version.version), list(aliases), news)
+
+
+def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersion:
+    """The run's model version, added if it has none."""
+    for version in client.search_model_versions(f"run_id = '{run_id}' AND name = '{record.process}'"):
+        return version
+    try:
+        client.create_registered_model(record.process)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    # A `runs:/` source holds no path, so it outlives a move of the project's folder.
+    source = f"runs:/{run_id}/{MODEL_ARTIFACT}"
+    return client.create_model_version(record.process, source, run_id, description=record.run.name)
+
+
+def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predictor], Decision]) -> str:
+    """Make `version` the champion or the challenger, as `judge` decides from the champion, and say why."""
+    name, number = version.name, str(version.version)
+    reigning = client.get_registered_model(name).aliases.get(CHAMPION)
+    if not reigning or str(reigning) == number:
+        decision = Decision(True, "there was no other")
+    else:
+        try:
+            champion = _download(client, client.get_model_version(name, reigning).source)
+        except (SimshotError, MlflowException, OSError) as error:
+            # No PROMOTION tag, so the next run judges it again.
+            client.set_registered_model_alias(name, CHALLENGER, number)
+            return (
+                f"It is the {CHALLENGER}, since the {CHAMPION}, version {reigning}, cannot be opened: {error} "
+                "Restore its files, or move the alias in `simshot ui`."
+            )
+        decision = judge(champion)
+    alias = CHAMPION if decision.promote else CHALLENGER
+    kept = "" if decision.promote else f", and version {reigning} stays {CHAMPION}"
+    verdict = f"It is the {alias}{kept}: {decision.reason}."
+    client.set_registered_model_alias(name, alias, number)
+    client.set_model_version_tag(name, number, PROMOTION, verdict)
+    return verdict
+
+
+def _find(
+    client: MlflowClient, store: Store, name: str, alias: str | None, version: str | None
+) -> ModelVersion:
+    try:
+        model = client.get_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        if names := [model.name for model in client.search_registered_models(max_results=1000)]:
+            raise unknown("model", name, names) from None
+        raise SimshotError(
+            f"The registry at {store} has no '{name}', nor any model. Run the pipeline."
+        ) from None
+    if alias in model.aliases:
+        return client.get_model_version(name, model.aliases[alias])
+    if alias and model.aliases:
+        raise unknown(f"alias of {name}", alias, model.aliases)
+    versions = {str(each.version): each for each in client.search_model_versions(f"name = '{model.name}'")}
+    numbers = sorted(versions, key=int)
+    if alias or not numbers:
+        raise SimshotError(
+            f"{name} has no alias '{alias or version}'; a sweep sets none. Run the pipeline without -m, "
+            f"or name a version: models:/{name}/latest."
+        )
+    if version != "latest" and version not in versions:
+        raise unknown(f"version of {name}", str(version), numbers)
+    return versions[numbers[-1] if version == "latest" else str(version)]
+
+
+def _download(client: MlflowClient, source: str | None) -> Predictor:
+    if not (where := RUN_ADDRESS.fullmatch(source or "")):
+        raise SimshotError(f"simshot did not register '{source}'. Download it, and name its folder.")
+    folder = tempfile.mkdtemp(prefix="simshot-model-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)  # a simulator may read its files at any time
+    return storage.load(
+        Path(client.download_artifacts(where["run"], f"{where['path']}/{DATA_FOLDER}", folder))
+    )
