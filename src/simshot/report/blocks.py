@@ -1,0 +1,89 @@
+"""What a section of the report is made of. All text here is plain: the template escapes it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from simshot.report.chart import Chart
+
+MOST_TABLE_ROWS = 200
+BLANK = "–"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A short answer, and the reasons for it."""
+
+    answer: str
+    detail: str = ""
+    caution: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str = ""
+    strong: Sequence[int] = ()  # the rows to emphasise
+    groups: Sequence[tuple[str, int]] = ()  # headings above the columns, each with how many it spans
+
+    @classmethod
+    def of_records(cls, title: str, records: Sequence[Mapping[str, Any]], note: str = "") -> Self:
+        columns = list(dict.fromkeys(column for record in records for column in record))
+        return cls(title, columns, [[record.get(column) for column in columns] for record in records], note)
+
+    @property
+    def shown(self) -> Sequence[Sequence[Any]]:
+        return self.rows[:MOST_TABLE_ROWS]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds no text."""
+        return [not any(isinstance(row[i], str) for row in self.shown) for i in range(len(self.columns))]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    charts: Sequence[Chart]
+    caption: str = ""
+
+
+Block = str | Statement | Table | Gallery
+
+
+@dataclass(frozen=True)
+class Section:
+    """A section without blocks is left out of the page."""
+
+    title: str
+    blocks: Sequence[Block] = field(default_factory=list)
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """A table cell or a figure in a sentence. Text passes through."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return BLANK
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 10 ** min(digits, 3) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
+    return str(value)
+
+
+def amount(value: float | None, unit: str) -> str:
+    """An error with its unit. A bare % would read as a relative error."""
+    unit = "percentage points" if unit == "%" else unit
+    return f"{number(value, 3)} {unit}".rstrip()
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
