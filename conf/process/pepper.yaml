@@ -36,4 +36,4 @@ query:
 advice:
   largest_move: 1.0 # each batch starts afresh, so it may run anywhere within the limits
   problems:
-    most_yield: {objective: yield, direction: maximise, time: 5} # min
+    most_yield: {objective: yield, direction: maximise, time: 1} # min; soon after, a fast flow has exhausted the assumed bed

@@ -35,4 +35,4 @@ query:
 advice:
   largest_move: 1.0 # each batch starts afresh, so it may run anywhere within the limits
   problems:
-    most_yield: {objective: yield, direction: maximise, time: 180} # min
+    most_yield: {objective: yield, direction: maximise, time: 60} # min

@@ -262,3 +262,11 @@ def test_the_latest_row_is_used_or_refused(times, order):
 def test_bad_settings_are_refused_by_name(problem, message):
     with pytest.raises(SimshotError, match=message):
         advice_at(reactor(problem))
+
+
+def test_an_input_that_never_varied_is_not_moved():
+    free = np.random.default_rng(0).uniform([3, 5, 3], [7, 5, 7], (400, 3))
+    domain = Domain(Region.around(np.column_stack([free, 2 * free[:, 0]])))
+    proposal, values = proposal_at(reactor(MOST | {"largest_move": 0.1}, domain=domain))
+    assert (values["feed"].change, values["heat"].change) == (pytest.approx(1), 0)
+    assert "heat at the only value that the model knows" in proposal.binding

@@ -93,8 +93,8 @@ def _cautions(response: Response, now: Array) -> list[str]:
         notes.append("The present state is outside the model's domain, so the figures are extrapolated.")
     if regressed := response.readings.regressed:
         notes.append(
-            f"No simulator gives {', '.join(regressed)}. A linear regression on the plant's data says how each "
-            "follows a move, and may mistake coincidence for cause."
+            f"No simulator gives {', '.join(regressed)}. A linear regression on the plant's data says how "
+            "each follows a move, and may mistake coincidence for cause."
         )
     if len(unmeasured := outputs[np.isnan(predictor.intervals.constant)]):
         notes.append(

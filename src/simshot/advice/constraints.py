@@ -11,6 +11,7 @@ from simshot.data.rows import Array
 from simshot.process import Process
 
 AT_BOUND = 0.02  # of the largest move
+ROUNDING = 1e-6  # likewise: less than this is no move
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,9 @@ class Room:
 
     def values(self, points: Array) -> Array:
         """The free variables at (cases, free variables) points of the unit cube."""
-        return np.minimum(self.low + points * (self.high - self.low), self.high)
+        values = self.low + points * (self.high - self.low)
+        values = np.where(np.abs(values - self.here) < ROUNDING * self.reach, self.here, values)
+        return np.clip(values, self.low, self.high)
 
     def effort(self, values: Array) -> Array:
         """(cases,) the sum of the squared moves, each as a share of the largest."""
@@ -100,6 +103,7 @@ class Room:
             "its upper limit": self.limits[1],
             "its largest move down": self.here - self.reach,
             "its largest move up": self.here + self.reach,
+            "the only value that the model knows": np.where(self.low == self.high, self.low, np.nan),
             "the domain's lower edge": self.low,
             "the domain's upper edge": self.high,
         }
