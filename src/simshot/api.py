@@ -5,9 +5,9 @@ from pathlib import Path
 from simshot.errors import SimshotError
 from simshot.predictor import storage
 from simshot.predictor.predictor import Predictor
+from simshot.predictor.storage import DATA_FOLDER
 
 REGISTRY_SCHEMES = ("models:/", "runs:/")
-DATA_FOLDER = "data"  # inside an MLflow model folder
 
 
 def load(model: str | Path) -> Predictor:

@@ -16,6 +16,7 @@ from simshot.simulators.base import Simulator
 from simshot.simulators.loading import carry_source, load_carried
 
 FORMAT_VERSION = 1
+DATA_FOLDER = "data"  # where these files lie inside an MLflow model folder
 DESCRIPTION, TENSORS, SOURCE = "simshot.json", "tensors.safetensors", "simulator"
 # Stored names of classes are part of the format. A class that moves needs a migration here.
 STORABLE = ("simshot.models.", "simshot.evaluation.", "simshot.predictor.")

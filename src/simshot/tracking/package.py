@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
-from simshot.api import DATA_FOLDER
 from simshot.files import write_text
 from simshot.predictor import storage
 from simshot.predictor.predictor import Predictor
+from simshot.predictor.storage import DATA_FOLDER
 from simshot.process import Process
 from simshot.sources import INSTALLED
 

@@ -11,12 +11,12 @@ from mlflow import MlflowClient
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from simshot.api import DATA_FOLDER
 from simshot.config.project import project_root
 from simshot.errors import SimshotError, unknown
 from simshot.predictor import storage
 from simshot.predictor.predictor import Predictor
 from simshot.predictor.promotion import Decision
+from simshot.predictor.storage import DATA_FOLDER
 from simshot.tracking.record import PROMOTION, Record
 from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered
 from simshot.tracking.runs import MODEL_ARTIFACT, log_once
@@ -83,8 +83,8 @@ def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predi
             # No PROMOTION tag, so the next run judges it again.
             client.set_registered_model_alias(name, CHALLENGER, number)
             return (
-                f"It is the {CHALLENGER}, since the {CHAMPION}, version {reigning}, cannot be opened: {error} "
-                "Restore its files, or move the alias in `simshot ui`."
+                f"It is the {CHALLENGER}, since the {CHAMPION}, version {reigning}, cannot be opened: "
+                f"{error} Restore its files, or move the alias in `simshot ui`."
             )
         decision = judge(champion)
     alias = CHAMPION if decision.promote else CHALLENGER
