@@ -80,6 +80,10 @@ def amount(value: float | None, unit: str) -> str:
     return f"{number(value, 3)} {unit}".rstrip()
 
 
+def with_unit(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
 

@@ -68,8 +68,8 @@ class Chart:
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set_xlabel(fitted(x_label, self.width - LEFT))
         self.axes.set_ylabel(fitted(y_label, self.height - BOTTOM))
-        self.axes.xaxis.set_major_locator(_few_ticks({"small": 3, "medium": 5, "wide": 10}[size]))
-        self.axes.yaxis.set_major_locator(_few_ticks(3 if size == "small" else 5))
+        self.axes.xaxis.set_major_locator(_few_ticks({"small": 4, "medium": 6, "wide": 10}[size]))
+        self.axes.yaxis.set_major_locator(_few_ticks(4 if size == "small" else 6))
         self._keys: list[tuple[Any, str]] = []
 
     def key(self, artist: Any, label: str) -> None:
@@ -88,7 +88,7 @@ class Chart:
         self.axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
 
     def whole_x(self) -> None:
-        self.axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        self.axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
     def log_y(self) -> None:
         """Call after drawing. A narrow range stays linear, where it gets readable ticks."""

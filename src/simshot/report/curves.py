@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from simshot.data.rows import Rows
+from simshot.data.split import MOST_CURVE_FOLDS, labelled_runs
 from simshot.report.blocks import Block, Gallery, Section, Statement, Table
 from simshot.report.chart import BLUE, ORANGE, Chart
 from simshot.report.predictions import INTERVAL
@@ -19,7 +20,8 @@ def curves(results: Results) -> Section:
     if not results.final:
         return Section("Curves")
     blocks = _curves(results)
-    for key, title in (("test_by_run", "held-out runs"), ("leave_one_run_out", "leaving one run out")):
+    left_out = "one run" if len(labelled_runs(results.final[1])) <= MOST_CURVE_FOLDS else "a few runs"
+    for key, title in (("test_by_run", "held-out runs"), ("leave_one_run_out", f"leaving {left_out} out")):
         blocks += [
             _deviations(results, f"AAD (%) of {output}, {title}", by_model)
             for output, by_model in results.evaluation[key].items()
@@ -65,6 +67,9 @@ def _curves(results: Results) -> list[Block]:
                 unseen = results.predicted(output)[tested][points]
                 chart.axes.plot(rows.time[points] / seconds, unseen, "--", color=ORANGE)
             charts.append(chart)
+        limits = np.array([chart.axes.get_ylim() for chart in charts])
+        for chart in charts:  # one scale, so that the runs can be compared
+            chart.axes.set_ylim(limits.min(), limits.max())
         blocks += _explained(results, output, charts, total)
     return blocks
 
@@ -73,9 +78,9 @@ def _explained(results: Results, output: str, charts: list[Chart], runs: int) ->
     cut = f" Only {len(charts)} of {runs} runs are drawn." * (len(charts) < runs)
     if output not in results.test_scores | results.metrics["validation"][results.champion]:
         warning = Statement(
-            f"These curves rest on an assumed bed: {output} was never measured.",
-            "They follow from the predicted coefficients and the simulator's settings, which are "
-            "assumptions. Only the coefficients are scored.",
+            f"These curves rest on assumptions: {output} was never measured.",
+            "They follow from the predicted coefficients and the simulator's settings, such as an "
+            "assumed bed. Only the coefficients are scored.",
             caution=True,
         )
         return [warning, Gallery(charts, f"The registered model's curve for each run.{cut}")]

@@ -5,7 +5,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from simshot.data.rows import Array
 from simshot.evaluation.metrics import INTERVAL_LEVEL
-from simshot.report.blocks import Block, Gallery, Section
+from simshot.report.blocks import Block, Gallery, Section, with_unit
 from simshot.report.chart import BLUE, GREY, Chart, line_style
 from simshot.report.results import Results
 
@@ -91,8 +91,10 @@ def _timeline(results: Results, output: str, title: str) -> tuple[Chart, Array]:
 
 
 def _parity(results: Results, output: str) -> Chart:
-    unit = results.process.variables[output].unit or "no unit"
-    chart = Chart("medium", output, f"Measured ({unit})", f"Predicted ({unit})", results.synthetic)
+    unit = results.process.variables[output].unit
+    chart = Chart(
+        "medium", output, with_unit("Measured", unit), with_unit("Predicted", unit), results.synthetic
+    )
     if results.final:  # curves have few test runs, so the others are shown too
         predictor, learnt = results.final
         column = results.process.outputs.index(output)

@@ -22,7 +22,7 @@ def models(results: Results) -> Section:
     blocks: list[Block] = [_ranking(results)]
     blocks += [_scores(results, output) for output in results.process.outputs if output in scored]
     left_out = [[name, f"Its fit broke down: {reason}."] for name, reason in selection["failed"].items()]
-    left_out += [[name, f"It does not suit: {reason}."] for name, reason in selection["unsuited"].items()]
+    left_out += [[name, f"Not suited: {reason}."] for name, reason in selection["unsuited"].items()]
     if left_out:
         blocks.append(Table("Candidates left out", ["Model", "Why"], left_out))
     return Section("Models", blocks)
@@ -41,8 +41,8 @@ def _ranking(results: Results) -> Table:
         "Ranking",
         ["Model", "Validation error (%)", "Role", "Uses the simulator", "What it is"],
         rows,
-        f"The validation error is the {measure}, averaged over the outputs, on training rows that each fit "
-        "did not see. A baseline is compared, but never chosen.",
+        f"The validation error is the {measure}, on training rows that each fit did not see; for several "
+        "outputs, it is their geometric mean. A baseline is compared, but never chosen.",
         [results.ranking.index(results.champion)],
     )
 
@@ -126,6 +126,9 @@ def trust(results: Results) -> Section:
 def findings(results: Results) -> Section:
     tables = [
         Table.of_records(f"{table['title']} ({table['model']})", table["rows"], table["note"])
-        for table in results.evaluation["findings"]
+        for table in sorted(results.evaluation["findings"], key=lambda t: results.ranking.index(t["model"]))
     ]
-    return Section("What the fits found", tables)
+    before = ["These are the tested fits, made before the held-out rows were added."]
+    return Section(
+        "What the fits found", [*before, *tables] if tables and results.query_about["refit"] else tables
+    )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simshot.report.blocks import Block, Gallery, Section, Statement, Table, amount, count, number
+from simshot.report.blocks import Block, Gallery, Section, Statement, Table, amount, count, number, with_unit
 from simshot.report.chart import BLUE, GREY, INK, RED, Chart, line_style
 from simshot.report.results import Results
 
@@ -55,7 +55,7 @@ def search(results: Results) -> Section:
 
 
 def _progress(name: str, trials: list[dict[str, Any]], synthetic: bool) -> Chart:
-    chart = Chart("medium", name, "Trial", "Validation loss (no unit)", synthetic)
+    chart = Chart("medium", name, "Trial", "Validation loss", synthetic)
     order, state = np.arange(len(trials)) + 1, np.array([trial["state"] for trial in trials])
     loss = np.array([trial["loss"] for trial in trials], float)
     complete, pruned, failed = (state == each for each in ("complete", "pruned", "failed"))
@@ -87,7 +87,7 @@ def iterations(results: Results) -> Section:
 
 
 def _tradeoff(name: str, sweep: dict[str, Any], synthetic: bool) -> Chart:
-    chart = Chart("medium", name, "Iterations", "Validation R² (no unit)", synthetic)
+    chart = Chart("medium", name, "Iterations", "Validation R²", synthetic)
     steps, r2 = np.array(sweep["iterations"]), np.array(list(sweep["r2"].values()), float)
     for index, (output, values) in enumerate(zip(sweep["r2"], r2, strict=True)):
         chart.plot(steps, values, output, marker="o" if len(steps) < 12 else "", **line_style(index))
@@ -138,9 +138,7 @@ def _samples_needed(results: Results, model: str, output: str) -> Statement:
 
 def _learning(results: Results, points: pd.DataFrame, models: list[str], output: str) -> Chart:
     unit = results.process.variables[output].unit
-    chart = Chart(
-        "medium", output, "Measured rows", f"Validation RMSE ({unit or 'no unit'})", results.synthetic
-    )
+    chart = Chart("medium", output, "Measured rows", with_unit("Validation RMSE", unit), results.synthetic)
     for index, name in enumerate(models):
         rmse = points[points["model"] == name].groupby("labels")["rmse"].agg(["min", "median", "max"])
         side = "with" if results.selection["models"][name]["uses_simulator"] else "no"

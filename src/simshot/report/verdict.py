@@ -41,7 +41,7 @@ def _champion(results: Results) -> Statement:
     )
     best = results.ranking[0]
     if beaten := not models[best]["contender"] and models[best]["loss"] < models[name]["loss"]:
-        detail += f" The baseline {best} validated better: consider model=auto."
+        detail += f" The baseline {best} validated better, but baselines are never chosen."
     about = results.query_about
     detail += (
         f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
@@ -58,9 +58,13 @@ def _error(results: Results, output: str, score: dict[str, Any]) -> Statement:
     if score["rmse"] is None:
         return Statement(f"It could not predict {output} on any test row.", caution=True)
     unit, r2 = results.process.variables[output].unit, score["r2"]
-    detail = f"That is the root mean square error (RMSE) on {count(score['rows'], 'test row')}"
+    explain = output == next(iter(results.test_scores))
+    rmse, aad = (
+        ("root mean square error (RMSE)", "average absolute deviation (AAD)") if explain else ("RMSE", "AAD")
+    )
+    detail = f"That is the {rmse} on {count(score['rows'], 'test row')}"
     if results.process.kind == "curve" and score["aad"] is not None:
-        detail += f"; the average absolute deviation (AAD) is {number(score['aad'], 3)}%"
+        detail += f"; the {aad} is {number(score['aad'], 3)}%"
     detail += "." if r2 is None else f"; R² is {r2:.3f}."
     if useless := r2 is not None and r2 <= 0:
         detail += " A constant, the mean of those rows, would have done as well or better."
@@ -73,7 +77,7 @@ def _error(results: Results, output: str, score: dict[str, Any]) -> Statement:
 def _unmeasured(results: Results) -> Statement | None:
     if not (outputs := [name for name in results.process.outputs if name not in results.test_scores]):
         return None
-    detail = "No test row has a measurement of it." if len(outputs) == 1 else "No test row measures them."
+    detail = "There is no test measurement to compare with."
     return Statement(f"The error in {listed(outputs)} is unknown.", detail, caution=True)
 
 
@@ -148,10 +152,8 @@ def _coverage(results: Results) -> Statement:
     shares = {name: score["coverage"] for name, score in results.test_scores.items() if "coverage" in score}
     if not shares:
         return Statement(f"The coverage of the {level} intervals could not be measured.", caution=True)
-    answer = (
-        f"The {level} intervals held "
-        f"{listed(f'{share:.0%} of the test measurements of {name}' for name, share in shares.items())}."
-    )
+    held = listed(f"{share:.0%} for {name}" for name, share in shares.items())
+    answer = f"The share of test measurements inside the {level} intervals was {held}."
     samples = {name: independent_test_samples(results, name) for name in shares}
     few = [name for name in shares if samples[name] < ENOUGH_SAMPLES]
     narrow = [name for name, share in shares.items() if share < LEAST_COVERAGE]
