@@ -40,6 +40,7 @@ network:
 pretrain:
   iterations: 200 # of each trial
   final_iterations: 2500 # of the best trial's settings, trained again
+  reading_bias: 0.3 # random offsets on readings, as a share of their spread
   batch_rows: 1536
 
 scratch: # networks that learn from the plant's rows alone

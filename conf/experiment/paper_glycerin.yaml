@@ -8,6 +8,8 @@ model:
 support: {rows: 1000}
 network:
   ignore: [boilup, evaporator_heating] # leaves the paper's ten inputs
+pretrain: {reading_bias: 0}
 finetune:
+  rescale: false
   batch_rows: 1
   freezings: {nothing: null} # some part is always frozen

@@ -13,4 +13,5 @@ iterations: 500 # the most; the sweep picks the count
 batch_rows: 1536 # 1 means one labelled row an iteration
 check_every: 10
 patience: 100
+rescale: true # first match each output's mean and spread to the plant's
 extra_rows: 0 # from the calibrated simulator, corrected by MEM

@@ -13,4 +13,4 @@ process:
   note: The Cascaded Tanks benchmark is by Schoukens, Mattsson, Wigren and Noël, doi:10.4121/12960104.
   variables:
     pump_V: {role: manipulated, unit: V, limits: [0, 10]}
-    level_V: {role: output, unit: V, physical: [null, 10]} # the sensor saturates
+    level_V: {role: output, unit: V, physical: [0, 10]} # the sensor saturates

@@ -84,7 +84,7 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     bounds = widened(job.process, data_ranges(job.process, read_query(job)[0]), job.config.support.widen)
     write_csv(cases_to_export(job.process, bounds, cases, job.config.seed), output)
     say(
-        f"Wrote {cases} cases to {output}. Fill in the blank columns, then set simulator=table simulator.table=FILE."
+        f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
     )
 
 

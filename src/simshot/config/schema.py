@@ -51,6 +51,7 @@ class Pretrain(Settings):
     iterations: PositiveInt
     final_iterations: PositiveInt
     batch_rows: PositiveInt
+    reading_bias: NonNegativeFloat
     needed: bool = True  # derived: whether any compared candidate starts from it
 
 
@@ -65,6 +66,7 @@ class Finetune(Training):
     freeze: Names | None
     freezings: dict[str, Names | None]
     space: Rates
+    rescale: bool
     extra_rows: NonNegativeInt
 
 

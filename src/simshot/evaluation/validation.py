@@ -89,7 +89,7 @@ class Comparison:
         for number in range(self.fold.max() + 1):
             held = self.fold == number
             held_out[held] = blend([each[held] for each in predictions], weights_from(~held))
-        used = weights.any(axis=1)
+        used = weights.sum(axis=1) > 0
         return self.averaged(
             [name for name, use in zip(names, used, strict=True) if use], weights[used], held_out
         )
@@ -106,7 +106,7 @@ class Comparison:
 
 
 def fit_and_predict(entries: Entries, rows: Rows, held: Array) -> dict[str, tuple[Model, Array] | str]:
-    """Fit each candidate without the labels of the `held` rows and predict those, or say why it broke down."""
+    """Fit each candidate without the `held` rows' labels and predict those, or say why it broke down."""
     train, blind = rows.keeping_labels(~held), rows.keeping_labels(False)
     fits: dict[str, tuple[Model, Array] | str] = {}
     for name, (candidate, choice) in entries.items():

@@ -28,7 +28,7 @@ class Model(ABC):
         """(rows, outputs) from inputs and `rows.given` alone; NaN where it cannot compute."""
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
-        """(cases, outputs) after holding each row of inputs until nothing changes, or a curve until `time` s."""
+        """(cases, outputs) after holding each row of inputs until settled, or a curve until `time` s."""
         cases = len(x)
         hold = self.process.memory_rows * 2 if self.process.kind == "dynamic" else 1
         times = np.tile(time + np.arange(hold) * (self.process.step_s or 0.0), cases)

@@ -34,6 +34,6 @@ def feature_names(process: Process) -> list[str]:
 
 
 def centre_and_scale(features: Array) -> tuple[Array, Array]:
-    """Mean and standard deviation. A constant column gets an infinite scale: nothing is known of its effect."""
+    """Mean and standard deviation. A constant column gets an infinite scale: its effect is unknown."""
     centre, scale = features.mean(axis=0), features.std(axis=0)
     return centre, np.where(scale > 1e-9 * np.abs(centre), scale, np.inf)

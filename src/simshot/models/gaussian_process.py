@@ -68,7 +68,7 @@ class _Likelihood:
         self.same_run = run[:, None] == run
         self.apart = np.abs(time[:, None] - time) / (np.ptp(time) or 1.0)
         count = x.shape[1]
-        # Linear weights, smooth weights; then variances of smooth part, drift, run, noise; drift's time scale.
+        # Linear and smooth weights; variances of the smooth part, drift, run and noise; the drift's duration.
         self.prior = np.log([*[0.3 / count] * count, *[0.5 / count] * count, 0.2, 0.1, 0.05, 0.1, 0.03])
         # Features share one level of relevance, from which each may stray.
         shared = RELEVANCE_WIDTH**2 * np.eye(count) + 2.0**2

@@ -46,7 +46,7 @@ class SimulatorModel(Model):
             }
             for name, estimate in self.estimates.items()
         ]
-        note = "A parameter that the data cannot determine rests on its declared range, or trades off with another."
+        note = "An undetermined parameter rests on its declared range, or trades off with another."
         return [{"title": "Calibrated parameters", "note": note, "rows": rows}] if rows else []
 
 

@@ -97,7 +97,7 @@ class Predictor:
             columns[name] = values[request.position]
             columns[name][missing] = np.nan
         result = pd.DataFrame(columns, index=_index_of(data, len(missing)), copy=False)
-        blank = int((missing | np.isnan(prediction.mean).any(axis=1)[request.position]).sum())
+        blank = int((missing | np.isnan(prediction.mean[request.position]).any(axis=1)).sum())
         blank_note = [f"{blank} of {len(missing)} rows could not be computed and are blank."] if blank else []
         result.attrs["notes"] = request.notes + blank_note
         return result

@@ -60,7 +60,9 @@ class Simulator:
     def check(self, inputs: Named) -> None:
         """Raise a SimshotError if a user's rows are impossible. Every array is (rows,)."""
 
-    def settle(self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING) -> Result:
+    def settle(
+        self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING
+    ) -> Result:
         """Solve (cases,) settled states. Scalars are repeated; a parameter left out is nominal."""
         free, values = self._free(inputs), self._complete(parameters)
         shape = np.broadcast_shapes((1,), *map(np.shape, (*free.values(), *values.values())))
@@ -101,7 +103,7 @@ class Simulator:
         if missing := [name for name in self.results if name not in results]:
             raise SimshotError(f"{type(self).__name__} declares {', '.join(missing)} but returned none.")
         values = _spread({name: results[name] for name in self.results}, shape)
-        failed = ~np.isfinite(list(values.values())).all(axis=0)
+        failed = np.asarray(~np.isfinite(list(values.values())).all(axis=0))
         return Result({name: np.where(failed, np.nan, value) for name, value in values.items()}, failed)
 
 

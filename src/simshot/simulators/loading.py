@@ -105,7 +105,7 @@ def _call(target: Callable[..., Any], settings: Mapping[str, Any], section: str,
 def _as_simulator(built: Any, settings: Mapping[str, Any]) -> Simulator:
     if not (isinstance(built, Simulator) and hasattr(built, "inputs") and hasattr(built, "results")):
         raise SimshotError(
-            f"{settings['_target_']} must be a subclass of simshot.Simulator that sets `inputs` and `results`."
+            f"{settings['_target_']} must subclass simshot.Simulator and set `inputs` and `results`."
         )
     vars(built)["_settings"] = dict(settings)
     return built

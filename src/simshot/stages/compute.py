@@ -19,7 +19,7 @@ MOST_WORKERS = 6  # a default pipeline has no more tasks at once
 
 
 def workers(job: Job) -> AbstractContextManager[Executor]:
-    """A context manager that gives an Executor. A GPU is shared badly by forked processes, so it gets one."""
+    """Where trials and folds run. Forked processes cannot share a GPU, so it gets just one."""
     on_cpu = job.config.trainer.accelerator == "cpu" or not _has_gpu()
     return local_workers(job.config.workers.count or min(cpu_count(), MOST_WORKERS) if on_cpu else 1)
 

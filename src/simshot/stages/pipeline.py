@@ -87,5 +87,6 @@ def _refuse_foreign_files(out: Path) -> None:
     taken = [result for result in (*layout.RESULTS, layout.SUPPORT, layout.TRAIN) if (out / result).exists()]
     if out.is_file() or (taken and not (out / layout.CONFIG).is_file()):
         raise SimshotError(
-            f"simshot did not write '{out / taken[0] if taken else out}' and will not replace it. Choose another `out`."
+            f"simshot did not write '{out / taken[0] if taken else out}' and will not replace it. "
+            "Choose another `out`."
         )

@@ -15,6 +15,7 @@ from simshot.progress import say
 from simshot.sources import code_digest
 from simshot.stages import compute, layout
 from simshot.stages.job import Job
+from simshot.support.design import with_biased_readings
 
 CHECKS_PER_TRIAL = 5
 
@@ -42,6 +43,7 @@ def _pretrain(job: Job, folder: Path) -> None:
         ignore=config.network.ignore,
     )
     rows = read_rows(job.out / layout.SUPPORT_ROWS, process)
+    rows = with_biased_readings(process, rows, config.pretrain.reading_bias, config.seed)
     # 80/10/10 by whole runs, at random, since an exported table is sorted by its inputs.
     run = np.unique(rows.run, return_inverse=True)[1]
     tenth = np.random.default_rng(config.seed).permutation(run.max() + 1)[run] % 10

@@ -70,7 +70,7 @@ def simulate(
     for column, name in enumerate(process.inputs):
         x[:, column] = results.get(name, x[:, column])
     y = stack(results, process.outputs)
-    solved = np.isfinite(y).all(axis=1)
+    solved = np.asarray(np.isfinite(y).all(axis=1))
     if not solved.any():
         raise SimshotError(
             f"{type(simulator).__name__} solved none of {len(cases)} cases. Check that the data is in the "
@@ -78,12 +78,25 @@ def simulate(
         )
     run, keep = cases.run, solved
     if process.kind == "dynamic":
-        # Plant logs seldom start at rest, so every other run is picked up part of the way through.
         position = np.arange(len(cases)) - np.searchsorted(run, run)
-        keep = solved & ((run % 2 == 0) | (position >= process.memory_rows))
+        if process.start_rows:  # to teach what measured starts say, every other run is picked up under way
+            keep = solved & ((run % 2 == 0) | (position >= process.memory_rows))
         run = np.cumsum((position == 0) | ~np.roll(keep, 1))  # a failed row splits its run
     kept = replace(cases, x=x, y=y, run=run)[keep]
     return Rows.of(process, kept.x, kept.y, kept.time, kept.run, kept.run_name), int((~solved).sum())
+
+
+def with_biased_readings(process: Process, rows: Rows, share: float, seed: int) -> Rows:
+    """Offset each reading in each run by about `share` of its spread.
+
+    In a simulator, readings follow exactly from the other inputs. A network that relied on that would be
+    misled by the plant's sensors.
+    """
+    columns = [process.inputs.index(name) for name in process.with_role("reading")]
+    offsets = np.random.default_rng(seed).normal(0, share, (rows.run.max() + 1, len(columns)))
+    x = rows.x.copy()
+    x[:, columns] += offsets[rows.run] * x[:, columns].std(axis=0)
+    return replace(rows, x=x)
 
 
 def held_steady(process: Process, cases: Rows, bounds: Bounds, seed: int) -> Rows:

@@ -7,15 +7,17 @@ import numpy as np
 from simshot.data.rows import Rows
 from simshot.models.base import Context
 from simshot.models.physics import calibrated_simulator
+from simshot.support.calibration import through_sensors
 from simshot.support.design import design, simulate
 from simshot.support.extension import extend
 
 
 def with_corrected_rows(context: Context, train: Rows, count: int) -> Rows:
-    """`train` and about `count` generated rows, each moved by the simulator's error at measured rows nearby."""
-    process, calibrated = context.process, calibrated_simulator(context, train)
+    """`train` and about `count` generated rows, each moved by the simulator's error nearby."""
+    process, calibrated = context.process, calibrated_simulator(context, train, sensors=True)
     cases = design(process, context.bounds, count, context.seed)
     extra, _ = simulate(calibrated.simulator, process, cases, calibrated.parameters)
+    extra = replace(extra, y=through_sensors(process, calibrated.sensor_curves, extra.y))
     simulated, y = calibrated.predict(train), extra.y.copy()
     for output, labels in enumerate(train.targets.T):
         use = np.isfinite(labels - simulated[:, output])
@@ -24,4 +26,4 @@ def with_corrected_rows(context: Context, train: Rows, count: int) -> Rows:
             points = np.column_stack([extra.x, extra.y[:, output]])
             measured = np.column_stack([train.x, simulated[:, output]])[use]
             y[:, [output]] = extend("mem", points, measured, labels[use, None], lambda point: point[:, -1:])
-    return train.followed_by(replace(extra, y=y))
+    return train.followed_by(Rows.of(process, extra.x, y, extra.time, extra.run))

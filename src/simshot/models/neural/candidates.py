@@ -73,6 +73,7 @@ class FineTuned(Scratch):
     uses_simulator = True
     freeze: list[str] | None  # what to freeze; None searches among `freezings`
     freezings: dict[str, list[str] | None]  # None takes an option out
+    rescale: bool = False
     extra_rows: int = 0  # from the calibrated simulator, corrected by MEM
 
     def obstacle(self) -> str | None:
@@ -87,8 +88,9 @@ class FineTuned(Scratch):
         return self.space if self.freeze is not None else {**self.space, "frozen": options}
 
     def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
-        assert isinstance(self.context.pretrained, NetworkModel)
-        return self.context.pretrained
+        pretrained = self.context.pretrained
+        assert isinstance(pretrained, NetworkModel)
+        return pretrained.rescaled_to(train) if self.rescale else pretrained
 
     def plan(self, choice: Choice) -> Plan:
         parts = self.freeze if self.freeze is not None else self.freezings[choice["frozen"]]

@@ -1,6 +1,6 @@
 """A trained network with its scaling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from simshot.models.neural.networks import Network
 from simshot.models.neural.windows import windows
 from simshot.process import Process
 
+MOST_STRETCH = 4.0
 ROWS_PER_PASS = 16384  # keeps the activations in cache, and memory flat
 
 
@@ -30,6 +31,19 @@ class NetworkModel(Model):
         x_range = np.array([x.min(axis=0), x.max(axis=0)])
         x_range[:, [process.inputs.index(name) for name in ignore]] = 0
         return cls(process, shape, x_range, np.array([np.fmin.reduce(rows.y), np.fmax.reduce(rows.y)]), {})
+
+    def rescaled_to(self, rows: Rows) -> Self:
+        """The same weights, with each output stretched and shifted to the mean and spread of its labels.
+
+        Gradient steps would otherwise spend what the network has learnt on mending a plain offset.
+        """
+        predicted, y_range = self.predict(rows), self.y_range.copy()
+        for output, labels in enumerate(rows.targets.T):
+            if (use := np.isfinite(labels)).sum() > 1:
+                ours, theirs = predicted[use, output], labels[use]
+                stretch = np.clip(theirs.std() / (ours.std() or 1.0), 1 / MOST_STRETCH, MOST_STRETCH)
+                y_range[:, output] = theirs.mean() + stretch * (y_range[:, output] - ours.mean())
+        return replace(self, y_range=y_range)
 
     def build(self) -> Network:
         """A new torch module, with this model's weights if it has any."""
@@ -58,7 +72,7 @@ class NetworkModel(Model):
         return scaled * self.y_span + self.y_range.mean(axis=0)
 
     def features(self, rows: Rows) -> Array:
-        """(rows, features): inputs scaled to [-1, 1], then any outputs that start the run, with their flags."""
+        """(rows, features): inputs scaled to [-1, 1], then any outputs that start the run, and flags."""
         half_span = (self.x_range[1] - self.x_range[0]) / 2
         x = (_inputs(self.process, rows) - self.x_range.mean(axis=0)) / np.where(
             half_span > 0, half_span, np.inf
