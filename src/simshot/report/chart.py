@@ -85,7 +85,8 @@ class Chart:
     def name_rows(self, names: list[str]) -> None:
         """Label the heights 0, 1, ... from the top down, as for horizontal bars."""
         self.axes.set_yticks(range(len(names)), [fitted(name, 1.6) for name in names])
-        self.axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+        room = 0.6 + max(4 - len(names), 0) / 2  # so that a lone bar does not fill the chart
+        self.axes.set_ylim(len(names) - 1 + room, -room)
 
     def whole_x(self) -> None:
         self.axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
