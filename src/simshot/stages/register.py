@@ -69,7 +69,8 @@ def _record(job: Job, result: str) -> Record:
     chosen = {"chosen": {name: study["choice"] for name, study in studies.items()}}
     params = {key(*path, separator="."): value for path, value in leaves(settings | chosen, depth=3)}
     metrics = job.read(layout.METRICS)
-    tags = {"winner": metrics["champion"], "data": "synthetic" if metrics["synthetic"] else "measured"}
+    data = "synthetic" if metrics["synthetic"] else "measured"
+    tags = {"kind": "pipeline", "winner": metrics["champion"], "data": data}
     started = (out / layout.CONFIG).stat().st_mtime
     run = Run(_name(job), started, params | config.choices, _metrics(metrics, studies), tags | _git(job.root))
     files = [out / name for name in FILES]
@@ -85,7 +86,7 @@ def _name(job: Job) -> str:
 
 
 def _metrics(metrics: dict[str, Any], studies: dict[str, Any]) -> dict[str, Curve]:
-    """The winner's scores have the same keys in every run, so that runs compare. Its rivals' are under models/."""
+    """The winner's scores have the same keys in every run, so that runs compare. Rivals are in models/."""
     curves: dict[str, Curve] = {}
     for split in ("test", "validation", "test_noise_free", "test_bias_corrected"):
         for (model, output, score), value in leaves(metrics.get(split, {}), depth=3):
@@ -108,7 +109,7 @@ def _trial(study: str, trial: dict[str, Any]) -> Run:
         ended=trial["started"] + trial["seconds"],
         params={key(name): value for name, value in (trial["choice"] | trial["found"]).items()},
         metrics={"trial/loss": loss, "trial/curve": trial["curve"]},
-        tags={"study": study, "state": trial["state"]}
+        tags={"kind": "trial", "study": study, "state": trial["state"]}
         | ({"failure": trial["failure"]} if trial["failure"] else {}),
         status=TRIAL_STATUS[trial["state"]],
     )

@@ -18,6 +18,8 @@ class Served:
 
     def predict(self, data: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
+            if data.columns.empty:  # MLflow has dropped every column that the signature lacks
+                raise SimshotError(f"No column is known. Send {', '.join(self.predictor.process.inputs)}.")
             result = self.predictor.predict(data, (params or {}).get("correct_bias", False))
         except SimshotError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None  # HTTP 400

@@ -37,7 +37,7 @@ class Registered:
 def already_registered(store: Store, name: str, result: str, in_sweep: bool) -> Registered | None:
     """The result's version, if a SQLite store shows that nothing is left to do.
 
-    This reads MLflow's tables without importing it. Should they change, it finds nothing, and MLflow is asked.
+    This reads MLflow's tables without importing it. If they change, it finds nothing, and MLflow is asked.
     """
     if os.environ.get("MLFLOW_RUN_ID") or store.query(_UNFINISHED, WRITER):
         return None

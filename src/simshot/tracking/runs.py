@@ -15,6 +15,7 @@ from simshot.tracking.record import RESULT, WRITER, Record, Run, as_text
 from simshot.tracking.store import Store
 
 MODEL_ARTIFACT = "model"
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # or the page opens on LLM traces
 
 
 def log_once(client: MlflowClient, store: Store, record: Record) -> str:
@@ -37,7 +38,8 @@ def _log_tree(client: MlflowClient, store: Store, record: Record, given: str | N
     else:
         parent = _start(client, experiment, run, marks | ({MLFLOW_PARENT_RUN_ID: given} if given else {}))
 
-    tags, trials = run.tags | marks | {RESULT: record.result}, []
+    tags = run.tags | marks | {RESULT: record.result}
+    trials: list[Run] = []
     for name, part in record.parts.items():
         earlier = _finished(client, f"hash.{name}", part.digest)
         tags[f"hash.{name}"] = part.digest
@@ -77,7 +79,8 @@ def _experiment(client: MlflowClient, store: Store, record: Record) -> str:
     while experiment := client.get_experiment_by_name(name := next(names)):
         if experiment.lifecycle_stage == "active":
             return experiment.experiment_id
-    return client.create_experiment(name, None if store.is_server else (store.artifacts / name).as_uri())
+    location = None if store.is_server else (store.artifacts / name).as_uri()
+    return client.create_experiment(name, location, EXPERIMENT_TAGS)
 
 
 def _discard_unfinished(client: MlflowClient, writer: str) -> None:

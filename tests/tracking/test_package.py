@@ -1,0 +1,111 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+
+from simshot import load
+from simshot.sources import INSTALLED
+from simshot.stages.job import path_digest
+from simshot.tracking.package import write_model
+
+ROWS = pd.DataFrame({"flow": [2.0, 5.0, 7.0], "heat": [3.0, 4.0, 8.0]})
+
+
+@pytest.fixture(scope="module")
+def folder(first_run, tmp_path_factory):
+    return shutil.copytree(first_run.root / "out/model", tmp_path_factory.mktemp("elsewhere") / "model")
+
+
+@pytest.fixture(scope="module")
+def expected(folder):
+    return load(folder).predict(ROWS)
+
+
+@pytest.fixture(scope="module")
+def post(folder, serving):
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    command = ["mlflow", "models", "serve", "-m", str(folder), "--env-manager", "local"]
+    with serving(*command, cwd=folder.parent, env=os.environ | path) as address:
+        yield lambda **body: requests.post(f"{address}/invocations", timeout=60, **body)
+
+
+def answered(response):
+    assert response.status_code == 200, response.text
+    strict = json.loads(response.text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+    return pd.DataFrame(strict["predictions"])
+
+
+def test_the_folder_is_the_same_each_time_and_names_no_machine(first_run, tmp_path):
+    predictor = load(first_run.root / "out/model")
+    for name in ("one", "other"):
+        write_model(predictor, tmp_path / name)
+    assert path_digest(tmp_path / "one") == path_digest(tmp_path / "other")
+    files = [path for path in (tmp_path / "one").rglob("*") if path.is_file()]
+    assert not [path for path in files if path.suffix in (".pkl", ".pyc", ".pt")]
+    for place in (tmp_path, first_run.root, INSTALLED):
+        assert not [path for path in files if str(place).encode() in path.read_bytes()]
+    assert "simshot" not in (tmp_path / "one/requirements.txt").read_text()
+
+
+def test_a_clean_process_predicts_the_same_with_the_folders_own_code(folder, expected):
+    script = """
+import sys, mlflow, pandas as pd
+model = mlflow.pyfunc.load_model(sys.argv[1])
+result = model.predict(pd.DataFrame({"heat": [3, 4, 8], "flow": [2, 5, 7]}))
+print(sys.modules["simshot"].__file__, result.iloc[:, 0].tolist(), sep="\\n")
+"""
+    code, values = subprocess.check_output([sys.executable, "-c", script, folder], text=True).splitlines()
+    assert Path(code).is_relative_to(folder)
+    assert json.loads(values) == expected.iloc[:, 0].tolist()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda rows: rows.astype(int), id="whole numbers"),
+        pytest.param(lambda rows: rows[["heat", "flow"]].assign(shift="night"), id="reordered and extra"),
+        pytest.param(lambda rows: rows.rename(columns={"flow": "FI-101.PV"}), id="tags"),
+        pytest.param(lambda rows: rows.assign(time=[f"2024-02-0{n} 08:00" for n in "123"]), id="times"),
+    ],
+)
+def test_http_takes_columns_as_people_send_them(post, expected, change):
+    rows = change(ROWS)
+    for response in (
+        post(json={"dataframe_records": rows.to_dict("records")}),
+        post(json={"dataframe_split": rows.to_dict("split", index=False)}),
+        post(json={"inputs": rows.to_dict("list")}),
+        post(data=rows.to_csv(index=False), headers={"Content-Type": "text/csv"}),
+    ):
+        pd.testing.assert_frame_equal(answered(response)[expected.columns], expected, check_dtype=False)
+
+
+def test_http_answers_a_blank_with_null(post, expected, first_run):
+    output = first_run.output
+    rows = [
+        {"flow": 2, "heat": 3, output: None},
+        {"flow": None, "heat": 4},
+        {"flow": "Bad", "heat": 8, output: 9},
+    ]
+    result = answered(post(json={"dataframe_records": rows}))
+    np.testing.assert_allclose(result[output], [expected[output][0], np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([{"flow": 2}], "heat"),
+        ([{"flow": None, "heat": 3}], "'flow' has no usable value"),
+        ([{"x": 1}], "flow"),
+    ],
+)
+def test_http_refuses_bad_input_with_our_message(post, rows, message):
+    response = post(json={"dataframe_records": rows})
+    assert response.status_code == 400
+    assert message in response.json()["message"].partition("Error: ")[2]
