@@ -1,4 +1,4 @@
-# Your choices. They override conf/, and the command line overrides them. null leaves a value as conf/ has it.
+# Your choices. They override conf/, and the command line overrides them. A key below is unused while null.
 # Any other setting can be added, nested or dotted: `search.trials: 20`.
 process: glycerin
 simulator: null

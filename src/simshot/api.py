@@ -1,6 +1,9 @@
 """Opening a saved or registered model."""
 
+from json import JSONDecodeError
 from pathlib import Path
+
+from safetensors import SafetensorError
 
 from simshot.errors import SimshotError
 from simshot.predictor import storage
@@ -22,7 +25,10 @@ def load(model: str | Path) -> Predictor:
     folder = Path(model).expanduser()
     for data in (folder / DATA_FOLDER, folder / "model" / DATA_FOLDER):
         if (data / storage.DESCRIPTION).is_file():
-            return storage.load(data)
+            try:
+                return storage.load(data)
+            except (JSONDecodeError, SafetensorError) as error:
+                raise SimshotError(f"The model in '{folder}' is damaged ({error}). Copy it again.") from None
     raise SimshotError(
         f"There is no simshot model in '{folder}'. Name a run's model folder, such as out/model, "
         "or a registry address, such as models:/glycerin@champion."

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from simshot.errors import SimshotError
+from simshot.stopping import stop_on_signals, stop_with_parent
 
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
 
@@ -98,7 +99,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ[variable] = "1"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console may lack a tag's letters
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    stopped_by = stop_on_signals()
+    if name == "stage":
+        stop_with_parent()
     try:
         from simshot import commands
 
@@ -111,7 +114,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(f"{error}. {remedy or 'Check the path and its permissions.'}")
     except KeyboardInterrupt:
         return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
-    return 0
+    return 128 + stopped_by[0] if stopped_by else 0
 
 
 def _fail(message: str, status: int = 1) -> int:

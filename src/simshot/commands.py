@@ -78,11 +78,14 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     from simshot.support.design import cases_to_export
 
     job = Job(compose(settings), project_root(), Path())
+    job.allow_own_modules()
     _refuse_overwriting(output, list(map(job.user_file, job.config.query.train + job.config.query.test)))
     if cases < 1:
         raise SimshotError("--cases must be at least 1.")
     bounds = widened(job.process, data_ranges(job.process, read_query(job)[0]), job.config.support.widen)
-    write_csv(cases_to_export(job.process, bounds, cases, job.config.seed), output)
+    table = cases_to_export(job.process, bounds, cases, job.config.seed)
+    # Without its unit in the header, a column would be read back in the plant's `file_unit`.
+    write_csv(table.rename(columns={name: job.process.label(name) for name in job.process.variables}), output)
     say(
         f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
     )
@@ -105,9 +108,9 @@ def _file_format(options: dict[str, Any]) -> "FileFormat":
 
 
 def _refuse_overwriting(output: Path | None, inputs: list[Path]) -> None:
-    if (
-        output
-        and output.exists()
-        and (output.is_dir() or any(p.exists() and output.samefile(p) for p in inputs))
-    ):
-        raise SimshotError(f"--output '{output}' is a folder or one of the input files. Name a new file.")
+    if not output:
+        return
+    if output.is_symlink() or (output.exists() and not output.is_file()):
+        raise SimshotError(f"--output '{output}' is a folder, a link or a device. Name a plain file.")
+    if output.exists() and any(file.exists() and output.samefile(file) for file in inputs):
+        raise SimshotError(f"--output '{output}' is one of the input files. Name a new file.")

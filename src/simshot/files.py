@@ -1,5 +1,6 @@
 """Writing results so that a half-written one is never mistaken for a whole one."""
 
+import glob
 import json
 import os
 import shutil
@@ -10,8 +11,9 @@ from typing import Any
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
+    if path.is_dir() and not path.is_symlink():
+        # Under a draft's name first: a folder that is half deleted must not pass for a whole one.
+        shutil.rmtree(path if path.suffix == ".draft" else path.rename(_draft_of(path, "old.")))
     else:
         path.unlink(missing_ok=True)
 
@@ -20,7 +22,8 @@ def remove(path: Path) -> None:
 def publishing(path: Path) -> Iterator[Path]:
     """Yield a free path for a file or folder, which takes the place of `path` once the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    _remove_abandoned_drafts(path)
+    draft = _draft_of(path)
     try:
         yield draft
         if draft.is_dir():
@@ -28,6 +31,20 @@ def publishing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         remove(draft)
+
+
+def _draft_of(path: Path, mark: str = "") -> Path:
+    return path.with_name(f".{path.name}.{os.getpid()}.{mark}draft")
+
+
+def _remove_abandoned_drafts(path: Path) -> None:
+    """Those of writers that were killed. In a container, one may have had this process's own id."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*draft*"):
+        import psutil
+
+        writer = draft.name.removeprefix(f".{path.name}.").partition(".")[0]
+        if writer.isdecimal() and (int(writer) == os.getpid() or not psutil.pid_exists(int(writer))):
+            remove(draft)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,19 +4,21 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
+from simshot.config.overrides import GROUPS
 from simshot.config.project import TEMPLATE
 from simshot.data.draft import draft_process
 from simshot.errors import SimshotError
-from simshot.files import publishing
+from simshot.files import publishing, remove
 from simshot.process import FileFormat
 
 COPIED = ("dvc.yaml", "params.yaml", "MLproject")
-GIT_IGNORED = "__pycache__/\n/.simshot/\n/runs/\n/mlflow.db*\n/mlruns/\n"
+GIT_IGNORED = ("__pycache__/", ".*.draft", "/.simshot/", "/runs/", "/dvc_plots/", "/mlflow.db*", "/mlruns/")
 
 
 def write_project(
@@ -35,59 +37,93 @@ def write_project(
     name = re.sub(r"\W+", "_", folder.name, flags=re.ASCII).strip("_") if files else "glycerin"
     if files and (not re.match("[A-Za-z]", name) or yaml.safe_load(name) != name):
         name = f"plant_{name}".rstrip("_")  # YAML and Hydra must read it as text
-    _refuse_clashes(folder, [*COPIED, "conf", "data", "out", ".dvc", ".dvcignore", ".gitignore"])
-    description = draft_process(files, targets, name, file_format) if files else None
+    for path in [folder] * folder.is_file() + [folder / each for each in (*COPIED, ".dvc", "out")]:
+        _refuse_existing(path)
+    description = (
+        draft_process(files, targets, name, file_format)
+        if files
+        else (TEMPLATE / "conf" / "process" / f"{name}.yaml").read_text(encoding="utf-8")
+    )
 
-    with publishing(folder.parent / f".{folder.name}.new") as draft:
-        process_file = draft / "conf" / "process" / f"{name}.yaml"
-        process_file.parent.mkdir(parents=True)
-        if description:
-            process_file.write_text(description, encoding="utf-8")
-        else:
-            shutil.copyfile(TEMPLATE / "conf" / "process" / process_file.name, process_file)
-        _fill(draft, name, files)
-    built = folder.parent / f".{folder.name}.new"
-    folder.mkdir(exist_ok=True)
-    for entry in built.iterdir():
-        if not (folder / entry.name).exists():  # only .git can be there already
-            entry.rename(folder / entry.name)
-    shutil.rmtree(built)
-    return f"Wrote {folder}. Check conf/process/{name}.yaml, then run `dvc repro` or `simshot run` there."
-
-
-def _refuse_clashes(folder: Path, names: list[str]) -> None:
-    if clashes := [folder] * folder.is_file() + [folder / name for name in names if (folder / name).exists()]:
-        raise SimshotError(
-            f"'{clashes[0]}' exists, and `simshot init` never overwrites. Choose a new folder."
-        )
+    done = f"Wrote {folder}. Check conf/process/{name}.yaml, then run `dvc repro` or `simshot run` there."
+    if not folder.exists():
+        with publishing(folder) as draft:
+            _fill(draft, name, description, files)
+        return done
+    # The user's own repository, ignore list and data stay as they are.
+    kept = [folder / ".git", folder / ".gitignore", *(file.resolve() for file in files)]
+    if (folder / ".gitignore").exists():
+        done += f"\nYour .gitignore was left alone. Add these lines to it: {' '.join(GIT_IGNORED)}"
+    with tempfile.TemporaryDirectory(prefix=".init.", suffix=".draft", dir=folder) as inside:
+        _fill(Path(inside), name, description, files)
+        _move_all(_moves(Path(inside), folder, kept))
+    return done
 
 
-def _fill(project: Path, name: str, files: Sequence[Path]) -> None:
+def _refuse_existing(path: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise SimshotError(f"'{path}' exists, and `simshot init` never overwrites. Choose a new folder.")
+
+
+def _moves(source: Path, target: Path, kept: list[Path]) -> list[tuple[Path, Path]]:
+    """The renames that merge one folder into another."""
+    if target in kept and target.exists():
+        return []
+    if source.is_dir() and target.is_dir():
+        return [move for entry in source.iterdir() for move in _moves(entry, target / entry.name, kept)]
+    _refuse_existing(target)
+    return [(source, target)]
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    try:
+        for source, target in moves:
+            shutil.move(source, target)
+    except BaseException:
+        for _, target in moves:
+            remove(target)
+        raise
+
+
+def _fill(project: Path, name: str, description: str, files: Sequence[Path]) -> None:
+    (project / "conf" / "process").mkdir(parents=True)
+    (project / "conf" / "process" / f"{name}.yaml").write_text(description, encoding="utf-8")
     for copied in COPIED:
         shutil.copyfile(TEMPLATE / copied, project / copied)
-    (project / ".gitignore").write_text(GIT_IGNORED, encoding="utf-8")
+    (project / ".gitignore").write_text("\n".join(GIT_IGNORED) + "\n", encoding="utf-8")
     _call(project, "git", "init", "--quiet")
     dvc = (sys.executable, "-m", "dvc")
     _call(project, *dvc, "init", "--quiet")
     (project / ".dvc" / "config").write_text("[core]\n    analytics = false\n    check_update = false\n")
     (project / ".dvcignore").write_text("__pycache__\n*.draft\n")
+    copies = [f"data/{file.name}" for file in files]
     if files:
         (project / "data").mkdir()
-        copies = [f"data/{file.name}" for file in files]
         for file, copy in zip(files, copies, strict=True):
             shutil.copyfile(file, project / copy)
-        _call(project, *dvc, "add", "--quiet", *copies)
-        train = yaml.safe_dump(copies, default_flow_style=True, allow_unicode=True, width=10**6).strip()
-        params = (project / "params.yaml").read_text(encoding="utf-8")
-        params = params.replace("process: glycerin", f"process: {name}").replace(
-            "train: null", f"train: {train}"
-        )
-        (project / "params.yaml").write_text(params, encoding="utf-8")
+        _call(project, *dvc, "add", *copies)
+    (project / "params.yaml").write_text(_params(name, copies), encoding="utf-8")
     _call(project, "git", "add", "--all")
 
 
+def _params(name: str, train: list[str]) -> str:
+    """The template's keys and comments, without any choice that was made in a checkout of simshot."""
+    listed = yaml.safe_dump(train, default_flow_style=True, allow_unicode=True, width=10**6).strip()
+    lines = [
+        "seed: null",
+        "query:",
+        f"  train: {listed if train else 'null'}",
+        "  test: null",
+        "  shots: null",
+    ]
+    template = (TEMPLATE / "params.yaml").read_text(encoding="utf-8").splitlines()
+    heading = [line for line in template if line.startswith("#")]
+    groups = [f"{group}: {name if group == 'process' else 'null'}" for group in GROUPS]
+    return "\n".join([*heading, *groups, *lines, ""])
+
+
 def _call(folder: Path, *command: str) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         raise SimshotError(
             f"`{' '.join(command[-3:])}` failed, so nothing was written: {done.stderr.strip()}"

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from simshot.errors import SimshotError
+
 INSTALLED = Path(__file__).resolve().parents[1]  # the folder that holds the simshot package
 DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
 
@@ -13,13 +15,13 @@ DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
 def module_file(name: str, root: Path) -> Path | None:
     """The file of simshot's module `name`, or of a module in the user's project folder `root`."""
     base = (INSTALLED if name.split(".")[0] == "simshot" else root).joinpath(*name.split("."))
-    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
+    return next((path for path in (base / "__init__.py", Path(f"{base}.py")) if path.is_file()), None)
 
 
 def imported_modules(names: Iterable[str], root: Path) -> dict[str, Path]:
     """These modules (or things inside modules), and all of simshot's and the project's that they import."""
     found: dict[str, Path] = {}
-    waiting, seen = list(names), {""}
+    waiting, seen = [name.replace(":", ".") for name in names], {""}
     while waiting:
         if (name := waiting.pop()) not in seen:
             seen.add(name)
@@ -27,7 +29,10 @@ def imported_modules(names: Iterable[str], root: Path) -> dict[str, Path]:
             if path := module_file(name, root):
                 found[name] = path
                 package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-                waiting.extend(_imports(path.read_bytes(), package))
+                try:
+                    waiting.extend(_imports(path.read_bytes(), package))
+                except SyntaxError as error:
+                    raise SimshotError(f"Correct line {error.lineno} of {path}: {error.msg}.") from None
     return found
 
 

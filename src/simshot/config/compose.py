@@ -70,12 +70,19 @@ def _checked(composed: DictConfig, choices: Any, sweep: bool) -> Config:
     values: Any = OmegaConf.to_container(sections, resolve=True, throw_on_missing=True)
     for key in values.keys() - (known := Config.model_fields.keys() - DERIVED):
         raise unknown("setting", key, sorted(known))
+    if "needed" in (values.get("pretrain") or ()):
+        raise SimshotError("pretrain.needed follows from `model`. To skip pretraining, choose another model.")
     config = Config.parse(
         values | {"choices": {group: choices.get(group) for group in GROUPS}, "sweep": sweep}, ""
     )
     config.advice.check(config.process)
     if config.simulator and "_target_" not in config.simulator and set(config.simulator) != {"table"}:
         raise SimshotError("`simulator` needs either `_target_` (a Python class) or just `table` (a file).")
+    if not isinstance(config.simulator.get("_target_", config.simulator.get("table", "")), str):
+        raise SimshotError("simulator._target_ takes one module.Class, and simulator.table one file.")
+    defined = [name for name, entry in config.candidates.items() if "_target_" in entry]
+    for name in config.candidates.keys() - defined:
+        raise unknown("candidate", name, defined)
 
     # Later stages see only the candidates that are compared, so an edit to another reruns nothing.
     candidates = {}

@@ -14,10 +14,12 @@ def run(job: Job) -> None:
     settings = job.config.model_dump(mode="json")
     table = job.config.simulator.get("table")
     files = {"query": job.config.query.train + job.config.query.test, "support": [table] if table else []}
+    # The model folder holds a copy of the code that predicts, which its stage does not import.
+    copied = {"advise": ["simshot.tracking.pyfunc", *_targets(settings["candidates"])]}
     for stage, names in stage_sections().items():
         if names:
-            sections = [settings[name] for name in names]
-            code = code_digest([f"simshot.stages.{stage}", *_targets(sections)], job.root)
+            targets = _targets([settings[name] for name in names])
+            code = code_digest([f"simshot.stages.{stage}", *targets, *copied.get(stage, [])], job.root)
             data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
             # DVC ignores the order of keys, but the order of the variables is the order of the columns.
             settings["fingerprint"][stage] = digest(code, data, list(job.process.variables))
@@ -26,7 +28,7 @@ def run(job: Job) -> None:
 
 def _targets(node: Any) -> Iterator[str]:
     if isinstance(node, dict) and "_target_" in node:
-        yield node["_target_"]
+        yield str(node["_target_"])
     if isinstance(node, dict | list):
         for child in node.values() if isinstance(node, dict) else node:
             yield from _targets(child)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,6 +33,11 @@ class Job:
         """A path from the settings: relative to the current folder, or else to the project's."""
         path = Path(name).expanduser()
         return path if path.exists() or not (self.root / path).exists() else self.root / path
+
+    def allow_own_modules(self) -> None:
+        """Let a `_target_` name a module in the project's folder."""
+        if str(self.root) not in sys.path:
+            sys.path.append(str(self.root))
 
     @contextmanager
     def folder(self, name: Path) -> Iterator[Path]:

@@ -1,6 +1,5 @@
 """Running the stages of dvc.yaml: one at a time for DVC, or all in one process."""
 
-import sys
 import time
 from functools import cache
 from importlib import import_module
@@ -11,7 +10,7 @@ from filelock import FileLock
 
 from simshot.config.project import TEMPLATE, project_root
 from simshot.config.schema import Config
-from simshot.errors import SimshotError
+from simshot.errors import SimshotError, unknown
 from simshot.files import read_json, remove
 from simshot.progress import say
 from simshot.stages import layout
@@ -39,6 +38,8 @@ def stage_sections() -> dict[str, list[str]]:
 
 def run_dvc_stage(name: str) -> None:
     root = project_root()
+    if name not in stage_sections():
+        raise unknown("stage", name, stage_sections())
     if name == "configure":
         from simshot.config.compose import compose
 
@@ -64,9 +65,7 @@ def run_all(config: Config) -> None:
             _run_stage(stage, Job(config, root, out))
             if stage == "configure":
                 config = Config.parse(read_json(out / layout.CONFIG), "")
-            if (
-                stage == "query"
-            ):  # the data is readable, so the old results may go: they must not pass for new
+            if stage == "query":  # the data is readable, so old results may go: they must not pass for new
                 for result in layout.RESULTS:
                     remove(out / result)
             say(f"{stage}: {time.perf_counter() - started:.1f} s")
@@ -74,8 +73,7 @@ def run_all(config: Config) -> None:
 
 
 def _run_stage(name: str, job: Job) -> None:
-    if str(job.root) not in sys.path:
-        sys.path.append(str(job.root))  # for a simulator in the project's folder
+    job.allow_own_modules()
     if sections := stage_sections()[name]:
         # A stage that read an unlisted section would miss edits to it under DVC, so it cannot.
         visible = {section: getattr(job.config, section) for section in (*sections, *ALWAYS_READABLE)}

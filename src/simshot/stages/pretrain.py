@@ -1,6 +1,6 @@
 """Stage: search for the LSTM that best learns the support set, then train it for longer."""
 
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +63,7 @@ def _pretrain(job: Job, folder: Path) -> None:
             choice = study["choice"] | {"iterations": config.pretrain.final_iterations}
             with publishing(network) as draft:
                 storage.save(candidate.fit(train, choice), draft)
-        shutil.copytree(network, folder / layout.PRETRAINED.name)
+        # The journal outlives edits to the process's note and file format, which the model must carry.
+        storage.save(replace(storage.load(network), process=process), folder / layout.PRETRAINED.name)
     study["support_test"] = scores(process, test, storage.load(network).predict(test.keeping_labels(False)))
     write_json(folder / layout.PRETRAIN_STUDY.name, study)
