@@ -20,7 +20,9 @@ def output_scores(measured: Array, predicted: Array, run: Array) -> dict[str, fl
     squared = (predicted - measured) ** 2
     index = np.unique(run, return_inverse=True)[1]
     return {
-        "r2": float(1 - squared.mean() / measured.var()) if measured.var() > 0 else np.nan,
+        "r2": float(1 - squared.mean() / measured.var())
+        if np.ptp(measured) > 1e-9 * np.abs(measured).max()
+        else np.nan,
         "mse": float(squared.mean()),
         "mae": float(np.sqrt(squared).mean()),
         "rmse": float(np.sqrt(squared.mean())),

@@ -66,7 +66,6 @@ class Outcome:
     curve: tuple[tuple[int, float], ...] = ()  # (iteration, validation loss)
     pruned: bool = False
     found: Choice = field(default_factory=dict)  # settings that the trial itself chose, such as when to stop
-    model: Model | None = None
 
 
 @dataclass(frozen=True)

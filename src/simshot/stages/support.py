@@ -57,7 +57,8 @@ def _exported(job: Job, bounds: Bounds) -> tuple[Rows, dict[str, Any]]:
 def _misses(job: Job, rows: Rows, ranges: Bounds) -> list[str]:
     return [
         f"'{name}' runs from {x.min():.4g} to {x.max():.4g} in the support set but from "
-        f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g} in the plant's data. They do not overlap: check its unit."
+        f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g} in the plant's data. "
+        "They do not overlap: check its unit."
         for name, x in zip(job.process.inputs, rows.x.T, strict=True)
         if x.max() < ranges[name][0] or x.min() > ranges[name][1]
     ]

@@ -121,7 +121,7 @@ class Hybrid(Correlations):
         model = self._untrained(found, choice)
         training.train(model, training.points_loss(model), MOST_STEPS, watch)
         model = self._tuned(models[best()], found)
-        return Outcome(judge(model), tuple(losses.items()), found={"steps": best()}, model=model)
+        return Outcome(judge(model), tuple(losses.items()), found={"steps": best()})
 
     def _untrained(self, found: "Estimates", choice: Choice) -> "Networked":
         from simshot.models.hybrid.model import Networked

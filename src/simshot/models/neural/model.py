@@ -57,7 +57,7 @@ class NetworkModel(Model):
 
     @cached_property
     def _network(self) -> Network:
-        return self.build().eval()
+        return self.build().eval().requires_grad_(False)
 
     @property
     def y_span(self) -> Array:

@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from simshot import SimshotError
+from simshot.data.rows import Rows
+from simshot.models.neural.candidates import FineTuned, Scratch
+from simshot.models.neural.windows import windows
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "rmsprop", "sgd"])
+@pytest.mark.parametrize(
+    ("freeze", "frozen"),
+    [(["layers.0"], "layers.0."), (["layers"], "layers."), (["*.weight_hh*"], "weight_hh")],
+)
+def test_frozen_tensors_are_bit_identical_after_fine_tuning_with_l2(
+    context, tank_log, choice, training, optimiser, freeze, frozen
+):
+    candidate = FineTuned(context, freeze=freeze, freezings={}, **training | {"iterations": 10})
+    tuned = candidate.fit(tank_log[2], choice | {"l2": 0.1, "optimiser": optimiser, "learning_rate": 0.003})
+    for name, before in context.pretrained.weights.items():
+        assert (tuned.weights[name].tobytes() == before.tobytes()) == (frozen in name), name
+
+
+@pytest.mark.parametrize(("freeze", "message"), [(["layers.7"], "layers.7"), (["layers", "head"], "whole")])
+def test_freezing_nothing_or_everything_by_name_is_an_error(
+    context, tank_log, choice, training, freeze, message
+):
+    with pytest.raises(SimshotError, match=message):
+        FineTuned(context, freeze=freeze, freezings={}, **training).fit(tank_log[2], choice)
+
+
+@given(st.lists(st.integers(1, 90), min_size=1, max_size=4))
+def test_windows_stay_in_their_run_and_predict_each_row_once(tank_log, lengths):
+    process, run = tank_log[0], np.repeat(np.arange(len(lengths)), lengths)
+    index, predicts = windows(process, Rows.of(process, np.zeros((len(run), 1)), run=run))
+    assert (run[index] == run[index[:, :1]]).all()
+    assert sorted(index[predicts]) == list(range(len(run)))
+
+
+def test_validation_labels_never_fit_the_weights(context, tank_log, choice, training):
+    rows, late = tank_log[2], np.arange(240) > 160
+    train, validation = rows.keeping_labels(~late), rows.keeping_labels(late)
+    candidate = Scratch(context, **training | {"iterations": 20})
+    judged = candidate.learner(train, replace(validation, y=validation.y + 50), choice).learn("cpu")
+    assert_array_equal(judged.predict(rows), candidate.fit(train, choice).predict(rows))
+
+
+def test_the_validation_loss_is_half_the_mean_squared_scaled_error_of_the_labels(
+    context, tank_log, choice, training
+):
+    rows = tank_log[2]
+    learner = Scratch(context, **training).learner(rows, rows, choice)
+    model = learner.learn("cpu")
+    mse = np.nanmean((model.predict(rows) - rows.targets) ** 2)
+    assert_allclose(learner.errors[-1], mse, rtol=1e-4)
+    assert_allclose(learner.curve[-1][1], mse / (np.nanmax(rows.y) - np.nanmin(rows.y)) ** 2 / 2, rtol=1e-4)
+
+
+def test_one_row_an_iteration(context, tank_log, choice, training):
+    learner = Scratch(context, **training | {"batch_rows": 1}).learner(tank_log[2], None, choice)
+    assert all(learner._batch()[2].sum() == 1 for _ in range(20))
+
+
+def test_an_ignored_input_is_not_read(context, tank_log, choice, training):
+    rows = tank_log[2]
+    model = Scratch(context, ignore=["pump_V"], **training | {"iterations": 10}).fit(rows, choice)
+    assert_array_equal(model.predict(replace(rows, x=rows.x * 3)), model.predict(rows))
+
+
+def test_a_trial_that_falls_behind_is_pruned(context, tank_log, choice, training):
+    rows = tank_log[2]
+    outcome = Scratch(context, **training).attempt(rows, rows, choice, par={20: 1e-12})
+    assert outcome.pruned and outcome.curve[-1][0] == 20

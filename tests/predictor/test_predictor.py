@@ -1,0 +1,100 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simshot import Predictor, SimshotError
+from simshot.data.split import folds
+from simshot.evaluation.domain import Domain, Region
+from simshot.evaluation.validation import Comparison
+from simshot.models.base import Context
+from simshot.models.linear import Ridge
+from simshot.models.physics import Untouched
+from simshot.predictor import storage
+from simshot.predictor.promotion import judge
+from simshot.workers import InProcess
+
+
+@pytest.fixture(scope="module")
+def trained(tank_log):
+    process, simulator, _ = tank_log
+
+    def train(rows, candidate=Ridge):
+        entries = {"m": (candidate(Context(process, 0, simulator)), {})}
+        result = Comparison.run(process, entries, rows, folds(process, rows, 5), InProcess()).results["m"]
+        models = [result.model, *result.fold_models]
+        return Predictor.of("m", models, rows, result.held_out, Domain(Region.around(rows.x)))
+
+    return train
+
+
+@pytest.fixture
+def table(tank_log):
+    rows = tank_log[2]
+    return pd.DataFrame({"time_s": rows.time, "pump_V": rows.x[:, 0], "level_V": rows.y[:, 0]})
+
+
+def test_rows_come_back_in_their_order_with_their_index(trained, tank_log, table):
+    predictor, shuffled = trained(tank_log[2]), table.sample(frac=1, random_state=0)
+    result = predictor.predict(shuffled)
+    assert list(result) == ["time_s", "level_V", "level_V_low", "level_V_high", "domain"]
+    pd.testing.assert_frame_equal(result.sort_index(), predictor.predict(table))
+    assert (result.level_V_low < result.level_V).all() and (result.level_V < result.level_V_high).all()
+
+
+def test_rows_that_cannot_be_computed_are_blank_and_counted(trained, tank_log, table):
+    table.loc[100:119, "pump_V"] = np.nan
+    result = trained(tank_log[2]).predict(table)
+    blank = result.level_V.isna()
+    assert blank[106:120].all() and not blank[:100].any() and not blank[120:].any()
+    assert result.domain[blank].isna().all()
+    assert f"{blank.sum()} of 240 rows" in result.attrs["notes"][-1]
+
+
+def test_too_few_rows_are_refused_unless_a_measurement_starts_the_state(trained, tank_log, table):
+    predictor = trained(tank_log[2])
+    assert len(predictor.predict(table[:3])) == 3
+    with pytest.raises(SimshotError, match=r"Too few rows.*at least 16"):
+        predictor.predict(table[:3].drop(columns="level_V"))
+
+
+def test_far_from_the_data_intervals_widen_and_stay_physical(trained, tank_log, table):
+    predictor = trained(tank_log[2])
+    near, far, absurd = (predictor.predict(table.assign(pump_V=volts)).iloc[-1] for volts in (2, 3.4, 50))
+    assert far.level_V_high - far.level_V_low > near.level_V_high - near.level_V_low
+    assert (near.domain, far.domain, absurd.level_V_high) == ("plant", "outside", 10)
+
+
+def test_a_worse_version_is_not_promoted_on_the_newer_rows(trained, tank_log):
+    rows = tank_log[2]
+    kept = judge(trained(rows, Untouched), rows, champion=trained(rows[:200]))
+    assert not kept.promote and "the 20 labelled rows newer" in kept.reason
+    assert judge(trained(rows), rows, champion=trained(rows[:200], Untouched)).promote
+
+
+def test_with_no_newer_rows_both_are_judged_out_of_fold(trained, tank_log):
+    rows = tank_log[2]
+    assert judge(trained(rows), rows, trained(rows)).promote
+    assert not judge(trained(rows, Untouched), rows, trained(rows)).promote
+
+
+def test_synthetic_data_never_displaces_measurements(trained, tank_log):
+    rows = tank_log[2]
+    assert not judge(replace(trained(rows), synthetic=True), rows, trained(rows, Untouched)).promote
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 99}, "newer simshot"),
+        ({"content": {"$class": "os:getcwd", "fields": {}}}, "not part of"),
+    ],
+)
+def test_a_folder_that_this_version_did_not_write_is_refused(trained, tank_log, tmp_path, change, message):
+    storage.save(trained(tank_log[2]), tmp_path)
+    description = tmp_path / storage.DESCRIPTION
+    description.write_text(json.dumps(json.loads(description.read_text()) | change))
+    with pytest.raises(SimshotError, match=message):
+        storage.load(tmp_path)

@@ -1,0 +1,81 @@
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+from simshot import SimshotError
+from simshot.data.split import folds
+from simshot.models.base import Candidate, Context, Outcome
+from simshot.search.study import Study, best_choice
+from simshot.search.sweep import sweep_iterations
+from simshot.workers import InProcess, local_workers
+
+
+@dataclass(frozen=True)
+class Bowl(Candidate):
+    """Best at x = 0.3; it diverges above `cliff`."""
+
+    cliff: float = 0.8
+    tried: list = field(default_factory=list)
+
+    def search_space(self):
+        return {"x": {"low": 0.0, "high": 1.0}, "kind": ["a", "b"]}
+
+    def fit(self, train, choice):
+        raise AssertionError("a search only attempts")
+
+    def attempt(self, train, validation, choice, par):
+        self.tried.append(choice["x"])
+        loss = math.nan if choice["x"] > self.cliff else 0.01 + (choice["x"] - 0.3) ** 2
+        return Outcome(loss, ((1, loss), (2, loss)), pruned=loss > par.get(1, math.inf))
+
+    def sweep(self, train, validation, choice):
+        return {10: np.array([0.5]), 20: np.array([0.1]), 30: np.array([0.2])}
+
+
+@pytest.fixture
+def run(tank_log, tmp_path):
+    def run(candidate, folder, count, workers):
+        study = Study("bowl", candidate, tank_log[2], tank_log[2], tmp_path / folder, 5, 3, prune=True)
+        return study.run(count, workers)
+
+    return run
+
+
+@pytest.fixture
+def bowl(tank_log):
+    return lambda **options: Bowl(Context(tank_log[0]), **options)
+
+
+def summary(trials):
+    return [(trial.choice, trial.state, trial.loss) for trial in trials]
+
+
+def test_it_finds_the_best_and_goes_on_past_failed_and_pruned_trials(run, bowl):
+    trials = run(bowl(cliff=0.6), "a", 20, InProcess())
+    assert {trial.state for trial in trials} == {"complete", "pruned", "failed"}
+    assert best_choice("bowl", trials)["x"] == pytest.approx(0.3, abs=0.03)
+
+
+def test_neither_workers_nor_resuming_change_a_study(run, bowl, tmp_path):
+    with local_workers(2) as workers:
+        parallel = run(bowl(), "a", 11, workers)
+    assert summary(run(bowl(), "b", 11, InProcess())) == summary(parallel)
+    for lost in (7, 9, 10):
+        (tmp_path / "b" / f"trial-{lost}.json").unlink()
+    resumed = bowl()
+    assert summary(run(resumed, "b", 11, InProcess())) == summary(parallel)
+    assert len(resumed.tried) == 3
+
+
+def test_if_all_trials_fail_the_message_says_why(run, bowl):
+    with pytest.raises(SimshotError, match=r"All 3 trials of bowl failed.*diverged"):
+        best_choice("bowl", run(bowl(cliff=-1), "a", 3, InProcess()))
+
+
+def test_the_sweep_picks_the_count_with_the_best_validation_r2(bowl, tank_log):
+    process, _, rows = tank_log
+    sweep = sweep_iterations(bowl(), {}, rows, folds(process, rows, 3), InProcess())
+    assert sweep["chosen"] == 20
+    assert sweep["r2"]["level_V"][1] == pytest.approx(1 - 0.1 / np.nanvar(rows.targets))
