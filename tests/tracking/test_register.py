@@ -75,6 +75,7 @@ def test_a_run_has_its_settings_scores_hashes_files_and_commit(empty, capsys):
             == metrics[split]["ridge"][empty.output]["rmse"]
         )
     assert run.data.tags["hash.train"] != run.data.tags["hash.test"]
+    assert [each.dataset.name for each in run.inputs.dataset_inputs] == ["plant.csv"]
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
     assert run.data.tags["mlflow.source.git.commit"] == commit
     files = {each.path for each in empty.client.list_artifacts(run.info.run_id)}
@@ -103,7 +104,7 @@ def test_trials_are_children_once_and_later_runs_link_to_them(project):
         return [(each.step, each.value) for each in project.client.get_metric_history(run.info.run_id, name)]
 
     assert history(trials[0], "trial/curve") == [(10, 0.5), (20, 0.2)]
-    assert history(searched, "sweep/net/y/r2") == [(10, 0.1), (30, 0.7)]
+    assert history(searched, "validation_sweep/net/y/r2") == [(10, 0.1), (30, 0.7)]
     assert reused.data.tags["made_by.search.net"] == searched.info.run_id
     assert reused.data.tags["made_by.train"] == first.info.run_id
 
@@ -158,7 +159,7 @@ def test_eight_multirun_jobs_on_an_empty_store_lose_no_run_and_share_no_folder(e
 
 def test_a_sweep_names_its_runs_and_moves_no_alias(empty):
     empty.sweep("query.shots=30,40")
-    assert [run.info.run_name for run in empty.runs()] == ["query.shots=30", "query.shots=40"]
+    assert [run.info.run_name for run in empty.runs()] == ["shots=30", "shots=40"]
     assert (empty.versions(), empty.aliases()) == ([1, 2], {})
     with pytest.raises(SimshotError, match="a sweep sets none"):
         load("models:/mixer@champion")

@@ -4,6 +4,7 @@ Nothing is logged before this stage, so a dead server or a kill loses no work. D
 imports little until it knows that there is something to record.
 """
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -66,15 +67,16 @@ def _record(job: Job, result: str) -> Record:
         )
 
     settings = config.model_dump(mode="json", exclude=NO_PART_OF_THE_RESULT | {"fingerprint", "choices"})
-    chosen = {"chosen": {name: study["choice"] for name, study in studies.items()}}
-    params = {key(*path, separator="."): value for path, value in leaves(settings | chosen, depth=3)}
+    tuned = {"tuned": {name: study["choice"] for name, study in studies.items()}}
+    params = {key(*path, separator="."): value for path, value in leaves(settings | tuned, depth=3)}
     metrics = job.read(layout.METRICS)
     data = "synthetic" if metrics["synthetic"] else "measured"
     tags = {"kind": "pipeline", "winner": metrics["champion"], "data": data}
     started = (out / layout.CONFIG).stat().st_mtime
     run = Run(_name(job), started, params | config.choices, _metrics(metrics, studies), tags | _git(job.root))
     files = [out / name for name in FILES]
-    return Record(job.process.name, result, run, parts, files, out / layout.MODEL, config.sweep)
+    source = ", ".join(Path(name).name for name in config.query.train) or f"{job.process.name}, built in"
+    return Record(job.process.name, result, run, parts, source, files, out / layout.MODEL, config.sweep)
 
 
 def _name(job: Job) -> str:
@@ -82,22 +84,25 @@ def _name(job: Job) -> str:
     config = job.config
     shots = [f"shots={config.query.shots}"] if config.query.shots else []
     usual = [config.choices.get("experiment"), config.choices.get("model"), *shots, f"seed={config.seed}"]
-    return " ".join(filter(None, config.varied or usual))[:LONGEST_RUN_NAME]
+    varied = [re.sub(r"^[^=]*\.", "", setting) for setting in config.varied]  # the list's column is narrow
+    return " ".join(filter(None, varied or usual))[:LONGEST_RUN_NAME]
 
 
 def _metrics(metrics: dict[str, Any], studies: dict[str, Any]) -> dict[str, Curve]:
-    """The winner's scores have the same keys in every run, so that runs compare. Rivals are in models/."""
+    """The winner's scores have the same keys in every run, so that runs compare. Rivals are in versus/."""
     curves: dict[str, Curve] = {}
     for split in ("test", "validation", "test_noise_free", "test_bias_corrected"):
         for (model, output, score), value in leaves(metrics.get(split, {}), depth=3):
             if value is not None and model == metrics["champion"]:
                 curves[key(split, output, score)] = [(0, value)]
             if value is not None and score in ("r2", "rmse") and len(metrics[split]) > 1:
-                curves[key("models", model, split, output, score)] = [(0, value)]
+                curves[key("versus", model, split, output, score)] = [(0, value)]
     for name, study in studies.items():
         for output, r2 in (study.get("sweep") or {}).get("r2", {}).items():
             points = zip(study["sweep"]["iterations"], r2, strict=True)
-            curves[key("sweep", name, output, "r2")] = [point for point in points if point[1] is not None]
+            curves[key("validation_sweep", name, output, "r2")] = [
+                point for point in points if point[1] is not None
+            ]
     return curves
 
 

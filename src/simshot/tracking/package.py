@@ -17,7 +17,17 @@ from simshot.process import Process
 from simshot.sources import INSTALLED
 
 # simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
-TRAINING_ONLY = ("stages", "config", "search", "report", "project", "cli.py", "commands.py", "__main__.py")
+TRAINING_ONLY = (
+    "stages",
+    "config",
+    "search",
+    "report",
+    "project",
+    "cli.py",
+    "commands.py",
+    "cluster.py",
+    "__main__.py",
+)
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
     *("charset-normalizer", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),

@@ -42,6 +42,7 @@ class Record:
     result: str  # see RESULT
     run: Run
     parts: dict[str, Part]
+    source: str  # of the part "train"
     files: list[Path]
     model: Path
     in_sweep: bool
@@ -51,8 +52,8 @@ def key(*names: str, separator: str = "/") -> str:
     """Join names into a key that MLflow accepts. A name that had to change gets a hash, to stay distinct."""
 
     def allowed(name: str) -> str:
-        plain = re.sub(r"[^\w .-]+", "_", name)[:LONGEST_NAME].strip(" .")
-        return name if plain == name != "" else f"{plain}_{sha256(name.encode()).hexdigest()[:4]}"
+        plain = re.sub(r" ?([^\w .-] ?)+", "_", name)[:LONGEST_NAME].strip(" .")
+        return name if plain == name != "" else f"{plain.rstrip('_')}_{sha256(name.encode()).hexdigest()[:4]}"
 
     return separator.join(map(allowed, names))
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import count
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from mlflow.entities import Run as StoredRun
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
-from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH
+from mlflow.utils.validation import MAX_DATASET_NAME_SIZE, MAX_PARAM_VAL_LENGTH
 
 from simshot.tracking.record import RESULT, WRITER, Record, Run, as_text
 from simshot.tracking.store import Store
@@ -46,6 +46,8 @@ def _log_tree(client: MlflowClient, store: Store, record: Record, given: str | N
         tags[f"made_by.{name}"] = earlier.info.run_id if earlier else parent
         trials += [] if earlier else part.trials
     _fill(client, parent, replace(run, tags=tags))
+    data = Dataset(record.source[:MAX_DATASET_NAME_SIZE], record.parts["train"].digest, "code", "{}")
+    client.log_inputs(parent, [DatasetInput(data)])
     for trial in trials:
         child = _start(client, experiment, trial, marks | {MLFLOW_PARENT_RUN_ID: parent})
         _fill(client, child, trial)
