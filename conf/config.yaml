@@ -65,6 +65,7 @@ trainer:
 
 workers:
   count: null # null means one for each core, up to six
+  ray: null # HOST:PORT of a Ray cluster's head, to run trials, folds and multirun jobs there
 
 hydra:
   output_subdir: null

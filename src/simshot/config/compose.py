@@ -43,10 +43,13 @@ def compose(typed: Sequence[str] = ()) -> Config:
         return _checked(composed, composed.hydra.runtime.choices, sweep=False)
 
 
-def launch(task: Callable[[Config], None], typed: Sequence[str], multirun: bool) -> None:
-    """Call `task` as a Hydra app: once, or for each combination of values through the chosen launcher."""
+def launch(task: Callable[..., None], typed: Sequence[str], multirun: bool) -> None:
+    """Call `task` as a Hydra app: once, or for each combination of values through the chosen launcher.
 
-    given = overrides(project_root(), typed, multirun)
+    A multirun's jobs for Ray are gathered into one call, so that they run side by side.
+    """
+    given, driver = overrides(project_root(), typed, multirun), os.getpid()
+    for_ray: list[Config] = []
 
     def app(composed: DictConfig) -> None:
         state = HydraConfig.get()
@@ -57,12 +60,17 @@ def launch(task: Callable[[Config], None], typed: Sequence[str], multirun: bool)
             config = config.model_copy(update={"varied": varied})
         if config.sweep and config.out:
             config = config.model_copy(update={"out": str(Path(config.out, str(state.job.num)))})
-        task(config)
+        if config.sweep and config.workers.ray and os.getpid() == driver:
+            for_ray.append(config)
+        else:
+            task(config)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises errors instead of printing them its own way
     sys.argv = ["simshot", *["--multirun"] * multirun, *given]
     with _clear_errors():
         hydra.main(str(TEMPLATE / "conf"), "config", version_base="1.3")(app)()
+    if for_ray:
+        task(*for_ray)
 
 
 def _checked(composed: DictConfig, choices: Any, sweep: bool) -> Config:

@@ -97,6 +97,7 @@ class Trainer(Settings):
 
 class Workers(Settings):
     count: PositiveInt | None
+    ray: str | None = Field(None, pattern=r"^[^/]+:\d+$")
 
 
 class Config(Settings):

@@ -1,6 +1,8 @@
 """Running the stages of dvc.yaml: one at a time for DVC, or all in one process."""
 
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -53,23 +55,42 @@ def run_dvc_stage(name: str) -> None:
     _run_stage(name, Job(config, root, root / DVC_OUT))
 
 
-def run_all(config: Config) -> None:
+def run_all(config: Config, *others: Config) -> None:
+    """Run a whole pipeline. The jobs of a multirun on Ray come together."""
+    if config.sweep and config.workers.ray:
+        from simshot.stages.remote import run_sweep
+
+        return run_sweep([config, *others])
+    with opened(config) as job:
+        run_stages(job, stage_sections())
+
+
+@contextmanager
+def opened(config: Config) -> Iterator[Job]:
+    """The job, with its output folder to itself."""
     root = project_root()
     name = f"{config.process.name}-{digest(config.model_dump(mode='json'))[:8]}"
     out = Path(config.out).expanduser() if config.out else root / "runs" / name
     _refuse_foreign_files(out)
     (out / layout.CONFIG).parent.mkdir(parents=True, exist_ok=True)
     with FileLock(out / layout.CONFIG.with_name(".lock")):
-        for stage in stage_sections():
-            started = time.perf_counter()
-            _run_stage(stage, Job(config, root, out))
-            if stage == "configure":
-                config = Config.parse(read_json(out / layout.CONFIG), "")
-            if stage == "query":  # the data is readable, so old results may go: they must not pass for new
-                for result in layout.RESULTS:
-                    remove(out / result)
-            say(f"{stage}: {time.perf_counter() - started:.1f} s")
-    say(f"Results are in {out}. Open {out / layout.REPORT} first.")
+        yield Job(config, root, out)
+
+
+def run_stages(job: Job, stages: Iterable[str]) -> Job:
+    """Returns the job with the settings that `configure` completed."""
+    for stage in stages:
+        started = time.perf_counter()
+        _run_stage(stage, job)
+        if stage == "configure":
+            job = Job(Config.parse(job.read(layout.CONFIG), ""), job.root, job.out)
+        if stage == "query":  # the data is readable, so old results may go: they must not pass for new
+            for result in layout.RESULTS:
+                remove(job.out / result)
+        say(f"{stage}: {time.perf_counter() - started:.1f} s")
+        if stage == "register":
+            say(f"Results are in {job.out}. Open {job.out / layout.REPORT} first.")
+    return job
 
 
 def _run_stage(name: str, job: Job) -> None:

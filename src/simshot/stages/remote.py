@@ -1,0 +1,90 @@
+"""A multirun on Ray: each job trains on one core of the cluster, in a folder of its own there.
+
+The driver runs the stages that read the user's files, and `register`, so nodes need neither those files nor
+the tracking store.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import TypeAlias
+
+from simshot.config.schema import Config, Workers
+from simshot.errors import SimshotError
+from simshot.files import publishing
+from simshot.progress import say
+from simshot.stages import compute, layout
+from simshot.stages.job import Job
+from simshot.stages.pipeline import opened, run_stages, stage_sections
+
+BEFORE, AFTER = ("configure", "query", "support"), ("register",)
+SENT = (layout.CONFIG, layout.TRAIN.parent, layout.SUPPORT)
+RETURNED = (layout.PRETRAIN, layout.FINETUNE, layout.SELECT, layout.EVALUATE, *layout.RESULTS)
+
+Tree: TypeAlias = "bytes | dict[str, Tree]"  # a file, or a folder
+Files = dict[Path, Tree]
+
+
+def run_sweep(configs: Sequence[Config]) -> None:
+    jobs = []
+    for config in configs:
+        with opened(config) as job:
+            jobs.append(run_stages(job, BEFORE))
+    studies, failures = _studies(jobs[0].root), []
+    with compute.ray_workers(jobs) as pool:
+        tasks = {pool.submit(_train, job.config, _read(job.out, SENT), studies): job for job in jobs}
+        for task in as_completed(tasks):
+            config = tasks[task].config
+            if error := task.exception():  # the other jobs' work is worth waiting for
+                failures.append(error)
+                say(f"The job {' '.join(config.varied)} failed: {error}")
+                continue
+            results, new_studies = task.result()
+            _write(jobs[0].root, new_studies)
+            with opened(config.model_copy(update={"out": str(tasks[task].out)})) as job:
+                _write(job.out, results)
+                run_stages(job, AFTER)
+    if failures:
+        raise SimshotError(f"{len(failures)} of {len(jobs)} jobs failed, the first because: {failures[0]}")
+
+
+def _train(config: Config, given: Files, studies: Files) -> tuple[Files, Files]:
+    """On a node: the job's results, and the trials that it added to `studies`."""
+    with tempfile.TemporaryDirectory() as folder:
+        alone = config.model_copy(update={"workers": Workers(count=1, ray=None)})
+        job = Job(alone, Path(folder, "project"), Path(folder, "out"))
+        # Ray has put the project's modules in the current folder. A study's name has a hash of them.
+        shutil.copytree(Path.cwd(), job.root, ignore=shutil.ignore_patterns("simshot"))
+        _write(job.out, given)
+        _write(job.root, studies)
+        run_stages(job, [stage for stage in stage_sections() if stage not in BEFORE + AFTER])
+        added = {name: tree for name, tree in _studies(job.root).items() if name not in studies}
+        return _read(job.out, RETURNED), added
+
+
+def _studies(root: Path) -> Files:
+    """Finished trials and networks, without locks and drafts."""
+    return _read(root, [path.relative_to(root) for path in (root / compute.STUDIES).glob("*/[!.]*")])
+
+
+def _read(folder: Path, names: Sequence[Path]) -> Files:
+    def tree(path: Path) -> Tree:
+        return {child.name: tree(child) for child in path.iterdir()} if path.is_dir() else path.read_bytes()
+
+    return {name: tree(folder / name) for name in names}
+
+
+def _write(folder: Path, files: Files) -> None:
+    def plant(tree: Tree, path: Path) -> None:
+        if isinstance(tree, bytes):
+            path.write_bytes(tree)
+        else:
+            path.mkdir()
+            for name, child in tree.items():
+                plant(child, path / name)
+
+    for name, tree in files.items():
+        with publishing(folder / name) as draft:
+            plant(tree, draft)
