@@ -45,7 +45,7 @@ def shipped():
 
 @pytest.fixture(scope="session")
 def tank_log(shipped):
-    """A synthetic log of tanks with other valves than nominal, a short memory, and a label every other row."""
+    """A synthetic log of tanks with wider valves, a short memory, and a label every other row."""
     process, simulator = shipped("tanks")
     process = process.model_copy(update={"memory_rows": 16, "start_rows": 4})
     rng = np.random.default_rng(0)

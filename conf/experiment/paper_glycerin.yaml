@@ -11,5 +11,8 @@ network:
 pretrain: {reading_bias: 0}
 finetune:
   rescale: false
+  anchored: false
+  space:
+    l2: {low: 1.0e-8, high: 1.0e-3}
   batch_rows: 1
   freezings: {nothing: null} # some part is always frozen

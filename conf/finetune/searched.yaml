@@ -7,11 +7,12 @@ freezings:
   all_but_head: [layers]
 space:
   learning_rate: {low: 0.0002, high: 0.02, log: true}
-  l2: ${network.rates.l2}
+  l2: {low: 1.0e-5, high: 0.05, log: true}
   optimiser: ${network.rates.optimiser}
 iterations: 500 # the most; the sweep picks the count
 batch_rows: 1536 # 1 means one labelled row an iteration
 check_every: 10
 patience: 100
 rescale: true # first match each output's mean and spread to the plant's
+anchored: true # L2 pulls towards the pretrained weights, not towards zero
 extra_rows: 0 # from the calibrated simulator, corrected by MEM

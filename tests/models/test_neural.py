@@ -76,3 +76,14 @@ def test_a_trial_that_falls_behind_is_pruned(context, tank_log, choice, training
     rows = tank_log[2]
     outcome = Scratch(context, **training).attempt(rows, rows, choice, par={20: 1e-12})
     assert outcome.pruned and outcome.curve[-1][0] == 20
+
+
+def test_anchored_l2_holds_weights_near_the_pretrained_ones(context, tank_log, choice, training):
+    def moved(anchored):
+        candidate = FineTuned(context, freeze=[], freezings={}, anchored=anchored, **training)
+        tuned = candidate.fit(tank_log[2], choice | {"l2": 5.0, "learning_rate": 0.003})
+        return max(
+            np.abs(tuned.weights[name] - old).max() for name, old in context.pretrained.weights.items()
+        )
+
+    assert moved(anchored=True) < 0.2 * moved(anchored=False)

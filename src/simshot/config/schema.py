@@ -67,6 +67,7 @@ class Finetune(Training):
     freezings: dict[str, Names | None]
     space: Rates
     rescale: bool
+    anchored: bool
     extra_rows: NonNegativeInt
 
 

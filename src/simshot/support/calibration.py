@@ -23,7 +23,7 @@ MOST_ITERATIONS = 30
 SMALL_GAIN = 0.02  # in log-likelihood
 START_PASSES = 3
 BEND = 0.25  # the expected size of a sensor's bend, as a share of the output's spread
-WORTH_A_CURVE = 0.75  # a curve must leave at most this share of the error variance
+WORTH_A_CURVE = 0.5  # a curve must leave at most this share of the error variance
 
 
 @dataclass(frozen=True)

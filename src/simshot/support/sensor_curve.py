@@ -30,8 +30,13 @@ def unexplained(simulated: Array, errors: Array, stiffness: float) -> Array:
 def fit_table(simulated: Array, measured: Array, stiffness: float) -> Array:
     """(2, points): simulated values and the readings for them. Both rise, so the table works both ways."""
     position = np.linspace(0, 1, TABLE_POINTS)
-    true = simulated.min() + position * np.ptp(simulated)
-    read = true + _bumps(position) @ _fit(simulated, measured - simulated, stiffness)[1][:, 0]
+    bend = _bumps(position) @ _fit(simulated, measured - simulated, stiffness)[1][:, 0]
+    # A bend does not stop where the data does: the trend of the last eighth goes on for twice as far.
+    inward = TABLE_POINTS // 8
+    bend = np.concatenate([[3 * bend[0] - 2 * bend[inward]], bend, [3 * bend[-1] - 2 * bend[-1 - inward]]])
+    true = simulated.min() + np.concatenate([[-0.25], position, [1.25]]) * np.ptp(simulated)
+    read = true + bend
+    read[0] = min(read[0], read[1])
     return np.array([true, np.maximum.accumulate(read)])
 
 

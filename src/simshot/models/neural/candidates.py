@@ -74,6 +74,7 @@ class FineTuned(Scratch):
     freeze: list[str] | None  # what to freeze; None searches among `freezings`
     freezings: dict[str, list[str] | None]  # None takes an option out
     rescale: bool = False
+    anchored: bool = False
     extra_rows: int = 0  # from the calibrated simulator, corrected by MEM
 
     def obstacle(self) -> str | None:
@@ -94,9 +95,8 @@ class FineTuned(Scratch):
 
     def plan(self, choice: Choice) -> Plan:
         parts = self.freeze if self.freeze is not None else self.freezings[choice["frozen"]]
-        return replace(
-            super().plan(choice), freeze=(parts,) if isinstance(parts, str) else tuple(parts or ())
-        )
+        freeze = (parts,) if isinstance(parts, str) else tuple(parts or ())
+        return replace(super().plan(choice), freeze=freeze, anchored=self.anchored)
 
     def learner(self, train: Rows, validation: Rows | None, choice: Choice, **changes: Any) -> Learner:
         if self.extra_rows:

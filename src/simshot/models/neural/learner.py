@@ -18,6 +18,7 @@ from simshot.models.neural.networks import Network
 from simshot.models.neural.windows import windows
 from simshot.models.training import run_trainer
 
+MOST_WINDOWS = 128  # in a batch; rows that stand alone are a window each
 MOST_VALIDATION_ROWS = 8192
 GPU_WORK = 1e8  # multiplications in one batch below which launching GPU kernels is assumed to cost more
 
@@ -34,6 +35,7 @@ class Plan:
     check_every: int  # iterations in one Lightning step, after which validation is scored
     anneal: bool = False  # lower the rate to zero along a cosine
     patience: float = math.inf  # iterations without a better validation loss
+    anchored: bool = False  # L2 pulls towards the starting weights, not towards zero
     freeze: tuple[str, ...] = ()
     par: Mapping[int, float] = field(default_factory=dict)  # stop if the loss is worse at that iteration
 
@@ -82,6 +84,7 @@ class Learner(LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         # Frozen tensors never reach the optimiser, so L2 cannot shrink them.
         self.trainable = [tensor for tensor in self.parameters() if tensor.requires_grad]
+        self.anchors = [tensor.detach().clone() for tensor in self.trainable]
         common: dict[str, Any] = {"lr": self.plan.learning_rate, "weight_decay": self.plan.l2}
         match self.plan.optimiser:
             case "adam":
@@ -112,6 +115,9 @@ class Learner(LightningModule):
             loss = ((self.network(x, self.skip) - y) * known).square().sum() / (2 * known.sum())
             optimiser.zero_grad()
             loss.backward()
+            if plan.anchored:  # the optimiser adds l2 · weight, which makes this l2 · (weight − anchor)
+                gradients: Any = [tensor.grad for tensor in self.trainable]
+                torch._foreach_sub_(gradients, self.anchors, alpha=plan.l2)
             optimiser.step()
         if not loss.isfinite():
             raise FloatingPointError(f"training diverged at a learning rate of {plan.learning_rate:.3g}")
@@ -120,7 +126,7 @@ class Learner(LightningModule):
 
     def _batch(self) -> list[Tensor]:
         count, length = self.examples[0].shape[:2]
-        size = max(self.plan.batch_rows // length, 1)
+        size = min(max(self.plan.batch_rows // length, 1), MOST_WINDOWS)
         if size >= count and self.plan.batch_rows > 1:
             return self.examples
         chosen = torch.from_numpy(self.rng.choice(count, size, replace=False))
