@@ -11,6 +11,7 @@ import hydra
 import yaml
 from hydra.core.config_search_path import ConfigSearchPath, SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
 from hydra.plugins.search_path_plugin import SearchPathPlugin
@@ -56,7 +57,9 @@ def launch(task: Callable[..., None], typed: Sequence[str], multirun: bool) -> N
         with _clear_errors():
             config = _checked(composed, state.runtime.choices, sweep=state.mode == RunMode.MULTIRUN)
         if config.sweep:
-            varied = [each.lstrip("+") for each in state.overrides.task if each not in given]
+            asked = OverridesParser.create().parse_overrides(given)
+            swept = tuple(f"{each.key_or_group}=" for each in asked if each.is_sweep_override())
+            varied = [text for each in state.overrides.task if (text := each.lstrip("+")).startswith(swept)]
             config = config.model_copy(update={"varied": varied})
         if config.sweep and config.out:
             config = config.model_copy(update={"out": str(Path(config.out, str(state.job.num)))})
@@ -86,6 +89,8 @@ def _checked(composed: DictConfig, choices: Any, sweep: bool) -> Config:
     config.advice.check(config.process)
     if config.simulator and "_target_" not in config.simulator and set(config.simulator) != {"table"}:
         raise SimshotError("`simulator` needs either `_target_` (a Python class) or just `table` (a file).")
+    if {"_target_", "table"} <= config.simulator.keys():
+        raise SimshotError("To use simulator.table in place of the Python class, add simulator=table.")
     if not isinstance(config.simulator.get("_target_", config.simulator.get("table", "")), str):
         raise SimshotError("simulator._target_ takes one module.Class, and simulator.table one file.")
     defined = [name for name, entry in config.candidates.items() if "_target_" in entry]
