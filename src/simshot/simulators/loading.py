@@ -103,9 +103,11 @@ def _call(target: Callable[..., Any], settings: Mapping[str, Any], section: str,
 
 
 def _as_simulator(built: Any, settings: Mapping[str, Any]) -> Simulator:
-    if not (isinstance(built, Simulator) and hasattr(built, "inputs") and hasattr(built, "results")):
+    named = all(not isinstance(getattr(built, names, ""), str) for names in ("inputs", "results"))
+    if not (isinstance(built, Simulator) and named):
         raise SimshotError(
-            f"{settings['_target_']} must subclass simshot.Simulator and set `inputs` and `results`."
+            f"{settings['_target_']} must subclass simshot.Simulator, and set `inputs` and `results` to "
+            "tuples of names, such as ('level',)."
         )
     vars(built)["_settings"] = dict(settings)
     return built

@@ -1,0 +1,2 @@
+_target_: reactor.Reactor
+holdup_t: 5.0
