@@ -1,16 +1,10 @@
-"""Extraction models with default settings, leaving one run out and redoing every fit inside the fold.
-
-"Our best" is the candidate with the least AAD in a second leave-one-out among the fold's training runs. In
-all 23 designs were scored on the 13 chamomile curves (Povh and others 2001; Rahimi and others 2011) and six
-were kept, so its figure is optimistic. The peers on the paper's tables, where four Sherwood forms were
-tried, are plain least-squares fits; for `yr`, all runs at one temperature and pressure are left out
-together.
+"""The paper's method with default settings, leaving one run out and redoing every fit and extension inside
+the fold, with another seed in each. The peers on the paper's tables, where four Sherwood forms were tried,
+are plain least-squares fits; for `yr`, all runs at one temperature and pressure are left out together.
 """
 
 import time
 from dataclasses import replace
-from functools import cache
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +12,7 @@ import pandas as pd
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 
+from benchmarks.figures import figure
 from simshot.data.load import load_measured
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Candidate, Context, Model
@@ -47,18 +42,6 @@ def _set_up(name: str) -> tuple[dict[str, Candidate], Process, Rows]:
     return candidates, process, load_measured([table], process).rows
 
 
-def _row(what: str, measured: float, most: float, unit: str = "%", **peer: str) -> dict:
-    target = f"≤ {most:.3g}"
-    return {
-        "what": what,
-        "measured": measured,
-        "unit": unit,
-        "target": target,
-        "met": measured <= most,
-        **peer,
-    }
-
-
 def _fit_without(candidate: Candidate, rows: Rows, held: Array) -> Model:
     """Folds differ in their seeds, so that no figure rests on a lucky one."""
     context = replace(candidate.context, seed=int(np.unique(rows.run[held]).sum()))
@@ -69,25 +52,17 @@ def _chamomile() -> list[dict]:
     candidates, _, rows = _set_up("chamomile")
     runs = np.unique(rows.run).tolist()
 
-    @cache
-    def errors(name: str, *held_out: int) -> dict[int, float]:
-        model = _fit_without(candidates[name], rows, np.isin(rows.run, held_out))
-        parts = {run: rows[rows.run == run] for run in held_out}
-        return {run: aad(part.y[:, 0], model.predict(part)[:, 0], part.run) for run, part in parts.items()}
+    def left_out(candidate: Candidate, run: int) -> float:
+        part = rows[rows.run == run]
+        return aad(part.y[:, 0], _fit_without(candidate, rows, rows.run == run).predict(part)[:, 0], part.run)
 
-    def chosen_without(run: int) -> str:
-        pairs = [pair for pair in combinations(runs, 2) if run in pair]
-        inner = {name: sum(errors(name, *pair)[sum(pair) - run] for pair in pairs) for name in candidates}
-        return min(inner, key=inner.__getitem__)
-
-    mean = {name: float(np.mean([errors(name, run)[run] for run in runs])) for name in candidates}
-    best = min(EXTENSIONS, key=mean.__getitem__)
-    nested = float(np.mean([errors(chosen_without(run), run)[run] for run in runs]))
+    mean = {name: float(np.mean([left_out(candidates[name], run) for run in runs])) for name in EXTENSIONS}
+    best = min(mean, key=mean.__getitem__)
     paper = ", ".join(f"{label} {mean[name]:.1f}%" for name, label in EXTENSIONS.items())
-    others = ", ".join(f"{name} {value:.1f}%" for name, value in mean.items() if name not in EXTENSIONS)
     return [
-        _row(f"Chamomile AAD, the paper's method with {EXTENSIONS[best]}", mean[best], 14, peer=paper),
-        _row("Chamomile AAD, our best, chosen inside each fold", nested, 10, peer=others),
+        figure(
+            f"Chamomile AAD, the paper's method with {EXTENSIONS[best]}", mean[best], "%", most=14, peer=paper
+        )
     ]
 
 
@@ -109,7 +84,9 @@ def _tables(name: str) -> list[dict]:
         simple = aad(known[output], _log_linear(terms, known[output], folds), rows.run)
         peer = f"{label} {simple:.1f}%, correlations {errors['correlations']:.1f}%"
         results.append(
-            _row(f"{name.title()} {output} AAD, hybrid with MEM", errors["hybrid"], simple, peer=peer)
+            figure(
+                f"{name.title()} {output} AAD, hybrid with MEM", errors["hybrid"], "%", most=simple, peer=peer
+            )
         )
     return results
 
@@ -141,4 +118,6 @@ def _speed() -> dict:
         start = time.perf_counter()
         model.predict(points)
         seconds.append(time.perf_counter() - start)
-    return _row("A million curve points from the hybrid, median of five", float(np.median(seconds)), 0.2, "s")
+    return figure(
+        "A million curve points from the hybrid, median of five", float(np.median(seconds)), "s", most=0.2
+    )

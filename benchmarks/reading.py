@@ -20,6 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from benchmarks.figures import figure
 from simshot.data.inspect import inspect_file
 from simshot.data.load import load_measured
 from simshot.process import FileFormat, Process
@@ -29,18 +30,6 @@ YEAR = 525_600
 TAGS = [f"TI{number}" for number in range(50)]
 
 
-def _figure(what: str, measured: float, unit: str, limit: float, **peer: str) -> dict:
-    target = f"at most {limit:g}"
-    return {
-        "what": what,
-        "measured": measured,
-        "unit": unit,
-        "target": target,
-        "met": measured <= limit,
-        **peer,
-    }
-
-
 def _unaccounted(path: Path) -> dict:
     if path.suffix == ".xlsx":
         count = openpyxl.load_workbook(path).active.max_row
@@ -48,8 +37,11 @@ def _unaccounted(path: Path) -> dict:
         with path.open(newline="", encoding="utf-8") as file:
             count = sum(1 for _ in csv.reader(file))
     found = inspect_file(path, FileFormat())
-    return _figure(
-        f"{path.name}: rows of {count:,} unaccounted for", abs(count - found.row_counts.total()), "rows", 0
+    return figure(
+        f"{path.name}: rows of {count:,} unaccounted for",
+        abs(count - found.row_counts.total()),
+        "rows",
+        most=0,
     )
 
 
@@ -103,10 +95,10 @@ def measure() -> list[dict]:
     what, untidy = "A year of minute data, 50 tags", "The same with status text and decimal commas"
     return [
         *figures,
-        _figure(f"{what}: time", year[0], "s", 10, peer=f"pandas.read_csv alone: {peer[0]:.1f} s"),
-        _figure(f"{what}: memory", year[1], "GB", 2, peer=f"pandas.read_csv alone: {peer[1]:.2f} GB"),
-        _figure(f"{untidy}: time", messy[0], "s", 10),
-        _figure(f"{untidy}: memory", messy[1], "GB", 2),
-        _figure("Reading ten times the rows: time", year[0] / tenth[0], "times", 10),
-        _figure("Reading ten times the rows: memory", year[2] / tenth[2], "times", 10),
+        figure(f"{what}: time", year[0], "s", most=10, peer=f"pandas.read_csv alone: {peer[0]:.1f} s"),
+        figure(f"{what}: memory", year[1], "GB", most=2, peer=f"pandas.read_csv alone: {peer[1]:.2f} GB"),
+        figure(f"{untidy}: time", messy[0], "s", most=10),
+        figure(f"{untidy}: memory", messy[1], "GB", most=2),
+        figure("Reading ten times the rows: time", year[0] / tenth[0], "×", most=10),
+        figure("Reading ten times the rows: memory", year[2] / tenth[2], "×", most=10),
     ]

@@ -54,7 +54,7 @@ class Study:
     prune: bool
 
     def run(self, count: int, workers: Executor) -> list[Trial]:
-        space = _distributions(self.candidate.search_space())
+        space = distributions(self.candidate.search_space())
         study = optuna.create_study()
         done = {t["number"]: Trial(**t) for t in map(read_json, self.journal.glob("trial-*.json"))}
         running: set[Future[Trial]] = set()
@@ -151,7 +151,7 @@ def _par(told: list[Trial]) -> dict[int, float]:
     return {int(iteration): float(loss) for iteration, loss in medians if iteration >= GRACE * iterations[-1]}
 
 
-def _distributions(space: Space) -> dict[str, BaseDistribution]:
+def distributions(space: Space) -> dict[str, BaseDistribution]:
     def distribution(name: str, spec: Any) -> BaseDistribution:
         try:
             if not isinstance(spec, Mapping):

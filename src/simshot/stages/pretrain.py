@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simshot.data.rows import read_rows
+from simshot.data.rows import Rows, read_rows
 from simshot.errors import SimshotError
 from simshot.evaluation.metrics import scores
 from simshot.files import publishing, write_json
@@ -16,6 +17,9 @@ from simshot.sources import code_digest
 from simshot.stages import compute, layout
 from simshot.stages.job import Job
 from simshot.support.design import with_biased_readings
+
+if TYPE_CHECKING:
+    from simshot.models.neural.candidates import Scratch
 
 CHECKS_PER_TRIAL = 5
 
@@ -28,12 +32,12 @@ def run(job: Job) -> None:
             write_json(folder / layout.PRETRAIN_STUDY.name, None)
 
 
-def _pretrain(job: Job, folder: Path) -> None:
+def pretraining(job: Job) -> "Scratch":
     from simshot.models.neural.candidates import Scratch
 
-    config, process = job.config, job.process
-    candidate = Scratch(
-        Context(process, config.seed, accelerator=config.trainer.accelerator),
+    config = job.config
+    return Scratch(
+        Context(job.process, config.seed, accelerator=config.trainer.accelerator),
         space=config.network.sizes.model_dump() | config.network.rates.model_dump(),
         iterations=config.pretrain.iterations,
         batch_rows=config.pretrain.batch_rows,
@@ -42,19 +46,26 @@ def _pretrain(job: Job, folder: Path) -> None:
         anneal=True,
         ignore=config.network.ignore,
     )
-    rows = read_rows(job.out / layout.SUPPORT_ROWS, process)
-    rows = with_biased_readings(process, rows, config.pretrain.reading_bias, config.seed)
-    # 80/10/10 by whole runs, at random, since an exported table is sorted by its inputs.
-    run = np.unique(rows.run, return_inverse=True)[1]
-    tenth = np.random.default_rng(config.seed).permutation(run.max() + 1)[run] % 10
-    train, validation, test = rows[tenth > 1], rows[tenth == 0], rows[tenth == 1]
-    if not len(train):
-        raise SimshotError(
-            "The support set has too few cases to learn from. Add cases, or choose simulator=none."
-        )
 
+
+def split_support(job: Job) -> tuple[Rows, Rows, Rows]:
+    """80/10/10 by whole runs, at random, since an exported table is sorted by its inputs."""
+    rows = read_rows(job.out / layout.SUPPORT_ROWS, job.process)
+    rows = with_biased_readings(job.process, rows, job.config.pretrain.reading_bias, job.config.seed)
+    run = np.unique(rows.run, return_inverse=True)[1]
+    tenth = np.random.default_rng(job.config.seed).permutation(run.max() + 1)[run] % 10
+    if not (tenth > 1).any():
+        raise SimshotError("The support set has too few cases. Add cases, or choose simulator=none.")
+    return rows[tenth > 1], rows[tenth == 0], rows[tenth == 1]
+
+
+def _pretrain(job: Job, folder: Path) -> None:
+    config, process, candidate = job.config, job.process, pretraining(job)
+    train, validation, test = split_support(job)
     identity = config.pretrain.model_dump(), config.network.model_dump(), config.trainer.accelerator
-    with compute.journal(job, "pretrain", identity, rows.digest(), code_digest([__name__], job.root)) as kept:
+    with compute.journal(
+        job, "pretrain", identity, train.digest(), code_digest([__name__], job.root)
+    ) as kept:
         with compute.workers(job) as pool:
             study = compute.search(job, "pretrain", candidate, (train, validation), kept, pool)
         network = kept / f"network-{config.search.trials}"

@@ -1,0 +1,48 @@
+"""Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
+first 50 levels start the state. The design was settled on the training file, and one design was scored on
+the test file. The wrong simulator drains the tanks when the pump runs, whatever its parameters.
+"""
+
+import shutil
+from pathlib import Path
+
+from benchmarks.figures import figure
+from benchmarks.runs import DATA, interval_figure, over_seeds, score, scratch, winners
+
+SETTINGS = "process=tanks", f"query.train={DATA / 'tanks/train.csv'}", f"query.test={DATA / 'tanks/test.csv'}"
+OUTPUT = "level_V"
+WITHOUT_SIMULATOR = ("lstm", "gaussian_process", "ridge", "few_inputs")
+
+
+def measure() -> list[dict]:
+    figures = []
+    for rows, best, fine_tuned in ((256, 0.25, 0.33), (1024, 0.18, 0.25)):
+        runs, what = over_seeds(*SETTINGS, f"query.shots={rows}"), f"{rows:,} rows"
+        rmse = {model: score(runs, model, OUTPUT) for model in ("champion", "fsl_lstm", "lstm", "calibrated")}
+        beside = f"{winners(runs)}; `calibrated` {rmse['calibrated']:.3f} V"
+        figures += [
+            figure(f"{what}: `auto`", rmse["champion"], "V", most=best, peer=beside),
+            figure(
+                f"{what}: FSL-LSTM",
+                rmse["fsl_lstm"],
+                "V",
+                most=fine_tuned,
+                peer=f"from scratch {rmse['lstm']:.3f} V",
+            ),
+            interval_figure(what, runs, OUTPUT, "V"),
+        ]
+    shutil.copy(Path(__file__).with_name("wrong_tanks.py"), scratch())
+    runs = over_seeds(*SETTINGS, "query.shots=1024", "simulator._target_=wrong_tanks.WrongTanks")
+    plain = min(WITHOUT_SIMULATOR, key=lambda model: score(runs, model, OUTPUT))
+    ours, theirs = score(runs, "champion", OUTPUT), score(runs, plain, OUTPUT)
+    beside = f"{ours:.3f} V, {winners(runs)}; `{plain}` {theirs:.3f} V"
+    return [
+        *figures,
+        figure(
+            "Wrong simulator: `auto` over the best model without one",
+            ours / theirs,
+            "×",
+            most=1.1,
+            peer=beside,
+        ),
+    ]
