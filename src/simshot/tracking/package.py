@@ -18,15 +18,8 @@ from simshot.sources import INSTALLED
 
 # simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
 TRAINING_ONLY = (
-    "stages",
-    "config",
-    "search",
-    "report",
-    "project",
-    "cli.py",
-    "commands.py",
-    "cluster.py",
-    "__main__.py",
+    *("stages", "config", "search", "report", "project"),
+    *("__main__.py", "cli.py", "commands.py", "scaffold.py", "cluster.py"),
 )
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),

@@ -60,11 +60,8 @@ def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersi
     """The run's model version, added if it has none."""
     for version in client.search_model_versions(f"run_id = '{run_id}' AND name = '{record.process}'"):
         return version
-    try:
+    if not client.search_registered_models(f"name = '{record.process}'"):
         client.create_registered_model(record.process)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
     # A `runs:/` source holds no path, so it outlives a move of the project's folder.
     source = f"runs:/{run_id}/{MODEL_ARTIFACT}"
     return client.create_model_version(record.process, source, run_id, description=record.run.name)

@@ -44,7 +44,8 @@ class Store:
         return cls(os.environ.get(VARIABLE) or _sqlite_uri(root / DATABASE), root)
 
     def __str__(self) -> str:
-        return str(self.file or re.sub(r"//.*@|\?.*", lambda m: "//" * (m[0][0] == "/"), self.uri))
+        """Without any password."""
+        return str(self.file or re.sub(r"//.*@", "//", self.uri).partition("?")[0])
 
     @property
     def file(self) -> Path | None:
