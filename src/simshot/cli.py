@@ -109,12 +109,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SimshotError as error:
         return _fail(str(error))
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "The disk is full. Free some space and run again: finished trials are kept." if full else ""
-        return _fail(f"{error}. {remedy or 'Check the path and its permissions.'}")
+        return _fail(_explained(error))
     except KeyboardInterrupt:
         return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
     return 128 + stopped_by[0] if stopped_by else 0
+
+
+def _explained(error: OSError) -> str:
+    # Copying a folder gives a list of (source, target, reason), and no errno.
+    listed = error.args and isinstance(error.args[0], list)
+    text = error.args[0][0][2] if listed else str(error)
+    if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+        return f"{text}. The disk is full. Free some space and run again: finished trials are kept."
+    return f"{text}. Check the path and its permissions."
 
 
 def _fail(message: str, status: int = 1) -> int:

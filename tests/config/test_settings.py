@@ -94,15 +94,21 @@ def test_a_search_range_can_become_a_list_a_value_or_another_range(write):
 def test_any_path_can_be_typed_or_written_in_params(write, name):
     write(name, "")
     typed = [f"query.train={name}", f"out={name}.results"]
-    assert (compose(typed).query.train, compose(typed).out) == ([name], f"{name}.results")
-    assert [(job.query.train, job.out) for job in swept(*typed)] == [([name], f"{name}.results/0")]
     write("params.yaml", f"query.test: [{json.dumps(name, ensure_ascii=False)}]")
-    assert compose().query.test == [name]
+    config = compose(typed)
+    assert (config.query.train, config.query.test, config.out) == ([name], [name], f"{name}.results")
+    assert [(job.query.train, job.out) for job in swept(*typed)] == [([name], f"{name}.results/0")]
 
 
 def test_lists_and_sweeps_of_awkward_paths():
     assert compose(["query.train=[é 1.csv, b=2.csv]"]).query.train == ["é 1.csv", "b=2.csv"]
     assert [job.query.train for job in swept("query.train=é.csv,b.csv")] == [["é.csv"], ["b.csv"]]
+
+
+def test_a_sweep_over_lists_names_each_job_by_its_own():
+    jobs = swept("finetune.freeze=[],[layers]")
+    assert [job.finetune.freeze for job in jobs] == [[], ["layers"]]
+    assert [job.varied for job in jobs] == [["finetune.freeze=[]"], ["finetune.freeze=[layers]"]]
 
 
 def test_a_sweep_runs_every_combination_of_groups_and_values(write):

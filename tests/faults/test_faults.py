@@ -10,6 +10,7 @@ from signal import SIGINT, SIGKILL, SIGTERM
 
 import pytest
 
+from simshot import SimshotError
 from simshot.files import write_text
 from tests.faults.killing import (
     REPRO,
@@ -27,7 +28,7 @@ from tests.pipeline.project import Project
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     project = searching(Project(tmp_path_factory.mktemp("uninterrupted") / "plant"))
-    project.call(*RUN)
+    project.run_here("out=out")
     return project
 
 
@@ -36,22 +37,33 @@ def project(tmp_path):
     return Project(tmp_path / "plant")
 
 
-@pytest.mark.parametrize("command", [RUN, pytest.param(REPRO, marks=pytest.mark.slow)], ids=" ".join)
-def test_a_run_that_is_stopped_again_and_again_ends_with_the_same_model(project, reference, command):
-    searching(project)
-    if command == REPRO:
-        project.under_dvc()
+def stop_with_each_signal(project, reference, command, *further):
+    """Gives the trials as they were first finished."""
     moments = [
-        (SIGTERM, lambda: len(finished_trials(project)) >= 2),  # in pretraining
+        (SIGTERM, lambda: len(finished_trials(project)) >= 1),  # in pretraining
         (SIGKILL, lambda: len(finished_trials(project)) >= 5),  # which leaves that stage's draft behind
-        (SIGINT, lambda: len(finished_trials(project)) >= 11),  # in fine-tuning
-        (SIGKILL, lambda: ask(project, "SELECT 1 FROM runs WHERE status = 'RUNNING'")),
+        (SIGINT, lambda: len(finished_trials(project)) >= 10),  # in fine-tuning
+        *further,
     ]
     trials = {}
     for number, when in moments:
         assert stop(project, command, number, when) == []
         assert wrong_results(project, reference) == []
         trials = finished_trials(project) | trials
+    return trials
+
+
+def test_a_run_that_is_stopped_again_and_again_ends_with_the_same_model(project, reference):
+    trials = stop_with_each_signal(searching(project), reference, RUN)
+    project.run_here("out=out")
+    assert faults_after_resuming(project, reference, trials) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [RUN, REPRO], ids=" ".join)
+def test_so_does_one_that_is_also_killed_while_it_registers(project, reference, command):
+    registering = SIGKILL, lambda: ask(project, "SELECT 1 FROM runs WHERE status = 'RUNNING'")
+    trials = stop_with_each_signal(searching(project).under_dvc(), reference, command, registering)
     project.call(*command)
     assert faults_after_resuming(project, reference, trials) == []
 
@@ -78,9 +90,20 @@ def test_a_signal_that_a_library_swallows_still_ends_the_run(project):
 
 def test_when_every_trial_diverges_the_message_says_so(project):
     wild = ("network.rates.learning_rate=1e30", "network.rates.optimiser=sgd")
-    message = project.with_reactor().refusal(*RUN, *wild)
-    assert "All 2 trials" in message and "diverged" in message and "learning rate" in message
+    with pytest.raises(SimshotError, match=r"All 2 trials .* diverged.* learning rate"):
+        project.with_reactor().run_here("out=out", *wild)
     assert not (project / "out/model").exists()
+
+
+@pytest.mark.slow
+def test_a_disk_that_fills_while_the_model_is_copied_gives_a_short_message(project):
+    def fill_the_disk():  # the stages' files are smaller than this, but some of simshot's modules are not
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9_000, 9_000))
+
+    project.with_reactor().variables["PYTHONDONTWRITEBYTECODE"] = "1"
+    message = project.refusal(*RUN, "model=ridge", "simulator=none", preexec_fn=fill_the_disk)
+    assert "disk is full" in message and message.count(".py") == 2, message
+    assert not list(project.root.glob("out/*model*"))
 
 
 def test_a_full_disk_is_named_and_the_champion_and_the_trials_survive(project, reference):

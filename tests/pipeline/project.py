@@ -10,8 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
+from simshot.config.compose import compose
 from simshot.stages.job import path_digest
+from simshot.stages.pipeline import run_all
 
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
@@ -99,11 +102,23 @@ class Project:
         assert done.returncode == 0, done.stdout
         return done.stdout
 
+    def run_here(self, *settings):
+        """`simshot run` in this process, which saves importing the libraries again."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.root)
+            patch.setattr(sys, "path", list(sys.path))
+            patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+            try:
+                run_all(compose(["workers.count=1", *settings]))
+            finally:
+                for module in self.root.glob("*.py"):
+                    sys.modules.pop(module.stem, None)
+
     def refusal(self, *command, **options):
         """The one message of a command that must fail."""
         done = self.attempt(*command, **options)
         assert done.returncode != 0, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
+        assert "Traceback" not in done.stdout and "Error executing" not in done.stdout, done.stdout
         (message,) = (line for line in done.stdout.splitlines() if line.startswith("simshot"))
         return message
 

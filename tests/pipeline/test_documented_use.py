@@ -41,7 +41,7 @@ def test_the_tutorial_leads_from_a_messy_export_to_advice(project):
     assert metrics["test"][metrics["champion"]]["Moisture"]["r2"] > 0.9
     assert pd.read_csv(project / "moisture.csv")["Moisture"].isna().sum() == 30
     # The made-up dryer takes more feed at the same moisture only with hotter air.
-    assert "move" in printed
+    assert re.search(r"set +TIC101_SP .* \+\d.*\n +set +FIC102_SP .* \+\d", printed), printed
 
 
 def log_of_the_reactor(project, rows=150):
@@ -55,7 +55,7 @@ def log_of_the_reactor(project, rows=150):
     return log
 
 
-def test_the_classes_on_the_page_model_a_dynamic_plant(project, run_here):
+def test_the_classes_on_the_page_model_a_dynamic_plant(project):
     log = log_of_the_reactor(project.with_reactor())
     shutil.rmtree(project / "conf/simulator")
     (project / "conf/simulator").mkdir()
@@ -66,7 +66,7 @@ def test_the_classes_on_the_page_model_a_dynamic_plant(project, run_here):
         elif language == "python":
             project.call(sys.executable, "-c", text)
 
-    run_here(project, "out=out", "simulator._target_=lagged.LaggedReactor", "model.baselines=[simulator]")
+    project.run_here("out=out", "simulator._target_=lagged.LaggedReactor", "model.baselines=[simulator]")
     test = project.read("out/metrics.json")["test"]
     assert test["calibrated"]["conversion"]["rmse"] < test["simulator"]["conversion"]["rmse"] / 2
 
@@ -80,7 +80,7 @@ def test_the_classes_on_the_page_model_a_dynamic_plant(project, run_here):
 
 
 @pytest.mark.parametrize("kind", ["steady", "dynamic"])
-def test_designed_cases_come_back_as_an_exported_table(project, run_here, kind):
+def test_designed_cases_come_back_as_an_exported_table(project, kind):
     project.with_reactor()
     if kind == "dynamic":
         log_of_the_reactor(project)
@@ -100,7 +100,7 @@ def test_designed_cases_come_back_as_an_exported_table(project, run_here, kind):
     cases.loc[:4, conversion.name] = -32767
     cases.loc[5:7, "Status"] = "Not converged"
     cases.sort_values(temperature.name).to_csv(project / "cases.csv", index=False)
-    run_here(project, *run[2:], "out=out", "model=auto", "model.contenders=[fsl_lstm,calibrated]")
+    project.run_here(*run[2:], "out=out", "model=auto", "model.contenders=[fsl_lstm,calibrated]")
 
     assert "8 failed cases of 200" in project.read("out/stages/support/about.json")["notes"][0]
     support = pd.read_parquet(project / "out/stages/support/rows.parquet").groupby("_run")
@@ -122,7 +122,7 @@ def test_designed_cases_come_back_as_an_exported_table(project, run_here, kind):
         ("< 95", "< 0", "solved none"),
     ],
 )
-def test_a_slip_in_a_users_class_is_named(project, run_here, old, new, named):
+def test_a_slip_in_a_users_class_is_named(project, old, new, named):
     project.with_reactor().edit("reactor.py", old, new)
     with pytest.raises(simshot.SimshotError, match=named):
-        run_here(project)
+        project.run_here()

@@ -21,9 +21,9 @@ def shipped(tmp_path_factory):
     (home / "kinetics.py").write_text("SLOPE = 0.04\n")
     home.edit("reactor.py", "import numpy as np\n", "import numpy as np\nfrom kinetics import SLOPE\n")
     home.edit("reactor.py", "0.04", "SLOPE")
-    home.call("simshot", "run", "model=calibrated", "out=.")
+    home.run_here("model=calibrated", "out=.")
     plant_rows(12, seed=1).to_csv(home / "rows.csv", index=False)
-    home.call("simshot", "predict", "models:/reactor@champion", *PREDICT[3:])
+    home.call(*PREDICT)
     for name in ("model", "rows.csv", "result.csv"):
         shutil.move(home / name, folder / name)
     shutil.rmtree(home.root)

@@ -45,26 +45,26 @@ def test_the_network_check_can_fail(project):
             project.attempt(sys.executable, "-c", code)
 
 
-def test_one_seed_gives_one_result_with_any_number_of_workers(tmp_path, run_here):
+def test_one_seed_gives_one_result_with_any_number_of_workers(tmp_path):
     first, second = (Project(tmp_path / name).with_reactor() for name in ("first", "a second, é=1"))
     settings = ("out=out", "search.trials=4", "search.random_trials=2", "search.in_flight=2")
-    run_here(first, *settings, "workers.count=1")
+    first.run_here(*settings)
     second.call("simshot", "run", *settings, "workers.count=2")
 
     for name in ("out/metrics.json", "out/predictions.csv", "out/model/data", "out/stages/select"):
         assert first.digest(name) == second.digest(name), name
-    run_here(first, *settings, "seed=1")
+    first.run_here(*settings, "seed=1")
     assert first.digest("out/metrics.json") != second.digest("out/metrics.json")
 
 
 @pytest.mark.parametrize("explicit", [True, False], ids=["query.test", "held out"])
-def test_corrupt_test_rows_change_nothing_that_was_fitted_or_chosen(project, run_here, explicit):
+def test_corrupt_test_rows_change_nothing_that_was_fitted_or_chosen(project, explicit):
     project.with_reactor()
     rows, settings = plant_rows(50), ["query.test=test.csv"] * explicit
     for out in ("clean", "corrupt"):
         rows[: 40 if explicit else 50].to_csv(project / "plant.csv", index=False)
         rows[40:].to_csv(project / "test.csv", index=False)
-        run_here(project, f"out={out}", *settings)
+        project.run_here(f"out={out}", *settings)
         shutil.rmtree(project / ".simshot" / "studies")  # so that the next run searches for itself
         rows.loc[40:, "conversion"] = 99 - rows["conversion"] / 10
         rows.loc[40:, "feed"] *= 3
@@ -95,10 +95,10 @@ def test_a_sweep_gives_each_job_its_own_folder(project):
     assert project.read("été=1/1/stages/query/about.json")["train_labels"] == 20
 
 
-def test_a_new_file_format_reaches_the_model_although_pretraining_is_reused(project, run_here):
+def test_a_new_file_format_reaches_the_model_although_pretraining_is_reused(project):
     project.with_reactor()
     for mark in ".,":
-        run_here(project, "out=out", "model.contenders=[fsl_lstm]", f"process.file.decimal='{mark}'")
+        project.run_here("out=out", "model.contenders=[fsl_lstm]", f"process.file.decimal='{mark}'")
         assert project.read("out/model/data/simshot.json")["process"]["file"]["decimal"] == mark
     assert len(list(project.root.glob(".simshot/studies/pretrain-*"))) == 1
 

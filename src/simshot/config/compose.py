@@ -51,15 +51,25 @@ def launch(task: Callable[..., None], typed: Sequence[str], multirun: bool) -> N
     """
     given, driver = overrides(project_root(), typed, multirun), os.getpid()
     for_ray: list[Config] = []
+    failures: list[Exception] = []
 
     def app(composed: DictConfig) -> None:
+        try:
+            run_job(composed)
+        except Exception as error:
+            if multirun:
+                raise  # Hydra says which job it was, which is only noise for a single one
+            failures.append(error)
+
+    def run_job(composed: DictConfig) -> None:
         state = HydraConfig.get()
         with _clear_errors():
             config = _checked(composed, state.runtime.choices, sweep=state.mode == RunMode.MULTIRUN)
         if config.sweep:
             asked = OverridesParser.create().parse_overrides(given)
-            swept = tuple(f"{each.key_or_group}=" for each in asked if each.is_sweep_override())
-            varied = [text for each in state.overrides.task if (text := each.lstrip("+")).startswith(swept)]
+            last = dict(each.lstrip("+").split("=", 1) for each in state.overrides.task)
+            swept = [each.key_or_group for each in asked if each.is_sweep_override()]
+            varied = [f"{key}={last[key]}" for key in swept if key in last]
             config = config.model_copy(update={"varied": varied})
         if config.sweep and config.out:
             config = config.model_copy(update={"out": str(Path(config.out, str(state.job.num)))})
@@ -72,6 +82,8 @@ def launch(task: Callable[..., None], typed: Sequence[str], multirun: bool) -> N
     sys.argv = ["simshot", *["--multirun"] * multirun, *given]
     with _clear_errors():
         hydra.main(str(TEMPLATE / "conf"), "config", version_base="1.3")(app)()
+    if failures:
+        raise failures[0]
     if for_ray:
         task(*for_ray)
 
