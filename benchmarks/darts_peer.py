@@ -19,7 +19,7 @@ def series(values: np.ndarray) -> TimeSeries:
 
 
 def darts_lstm(rows: Rows, nodes: int, layers: int, length: int, batch: int, steps: int):
-    """An unfitted model that will take `steps` Adam steps on `batch` windows of `length` rows, and its data."""
+    """A model that will take `steps` Adam steps on `batch` windows of `length` rows, and its data."""
     model = RNNModel(
         model="LSTM",
         hidden_dim=nodes,

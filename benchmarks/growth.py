@@ -1,5 +1,5 @@
-"""Time and memory of `simshot run experiment=smoke` and `simshot predict` on synthetic glycerin logs of 12,000
-rows (1,000 labels) and of ten times as many.
+"""Time and memory of `simshot run experiment=smoke` and `simshot predict` on synthetic glycerin logs of
+12,000 rows (1,000 labels) and of ten times as many.
 """
 
 import tempfile

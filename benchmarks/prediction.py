@@ -1,6 +1,6 @@
 """Through the Python API, on a DataFrame, with intervals and the domain; Darts gives a point only, from an
-LSTM of the same size. The data is a synthetic glycerin log, repeated. Latencies are medians of 200 calls. Large
-inputs run in a process of their own, whose time excludes loading and whose memory includes everything.
+LSTM of the same size. The data is a synthetic glycerin log, repeated. Latencies are medians of 200 calls.
+Large inputs run in a process of their own: the time excludes loading, and the memory includes everything.
 """
 
 import json

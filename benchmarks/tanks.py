@@ -1,6 +1,6 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
 first 50 levels start the state. The design was settled on the training file, and one design was scored on
-the test file. The wrong simulator drains the tanks when the pump runs, whatever its parameters.
+the test file. The wrong simulator lowers the level when the pump runs, whatever its parameters.
 """
 
 import shutil

@@ -1,5 +1,7 @@
 """The architectures. Each maps (windows, length, features) to (windows, length, outputs), causally."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -7,9 +9,16 @@ from simshot.errors import unknown
 
 
 class Recurrent(nn.Module):
-    def __init__(self, cell: type[nn.LSTM] | type[nn.RNN], inputs: int, nodes: int) -> None:
+    def __init__(self, cell: type[nn.LSTM] | type[nn.RNN], inputs: int, nodes: int, memory: int) -> None:
         super().__init__()
         self.cell = cell(inputs, nodes, batch_first=True)
+        if cell is nn.LSTM and memory > 2:
+            # Start the nodes with time constants from one row up to the process's own. From the usual start
+            # an LSTM forgets within a few rows, and is slow to learn otherwise.
+            log_rows = torch.linspace(0, math.log(memory / 2), nodes)
+            input_gate, forget_gate, *_ = self.cell.get_parameter("bias_ih_l0").data.chunk(4)
+            input_gate -= log_rows
+            forget_gate += log_rows
 
     def forward(self, x: Tensor) -> Tensor:
         return self.cell(x)[0]
@@ -50,7 +59,7 @@ class Network(nn.Module):
         self.head: nn.Module = nn.Linear(nodes, outputs)
         if architecture in ("lstm", "rnn"):
             cell = nn.LSTM if architecture == "lstm" else nn.RNN
-            body = [Recurrent(cell, size, nodes) for size in [inputs, *[nodes] * (layers - 1)]]
+            body = [Recurrent(cell, size, nodes, memory) for size in [inputs, *[nodes] * (layers - 1)]]
         elif architecture in ("fnn", "narx"):
             delays = Delays(memory)
             first = inputs * len(delays.delays) + 2 * outputs * (architecture == "narx")
