@@ -1,5 +1,6 @@
 """Workers on a Ray cluster. They share no folder with the driver: code and data travel with the tasks."""
 
+import logging
 import pickle
 import shutil
 import socket
@@ -98,7 +99,7 @@ def _connect(address: str, environment: dict[str, Any]) -> None:
     try:
         # Ray would retry a dead cluster for minutes.
         socket.create_connection((host.strip("[]"), int(port)), ANSWER_WITHIN_S).close()
-        ray.init(address, runtime_env=environment, logging_level="ERROR")
+        ray.init(address, runtime_env=environment, logging_level=logging.ERROR)
     except (OSError, RuntimeError, OverflowError) as error:
         raise SimshotError(
             f"Cannot join the Ray cluster at {address}: {error}. Run this on one of its nodes, or set "

@@ -243,6 +243,7 @@ def test_an_unreachable_server_loses_nothing_and_shows_no_password(project, monk
     assert project.aliases() == {"champion": 1}
 
 
+@pytest.mark.slow
 def test_mlflow_run_gets_the_tree_in_its_own_run(project):
     shutil.copy(TEMPLATE / "MLproject", project.root)
     command = [sys.executable, "-m", "mlflow", "run", ".", "--env-manager", "local"]
@@ -267,6 +268,7 @@ def test_a_server_keeps_runs_and_models(empty, serving, tmp_path, monkeypatch):
     assert not {"mlflow.db", "mlruns"} & {path.name for path in empty.root.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_page_serves_a_copied_projects_report(project, serving):
     run = project.runs()[0].info.run_id
     with serving("simshot", "ui") as address:
