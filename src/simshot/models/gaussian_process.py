@@ -3,13 +3,12 @@
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from simshot.data.rows import Array
 from simshot.models.features import centre_and_scale
 
 TUNING_ROWS, FITTING_ROWS = 200, 600  # the cost is cubic, and close neighbours add little
-CHUNK = 4096
+CHUNK = 512
 RELEVANCE_WIDTH = 1.5  # how far the log weight of one feature may stray from the others'
 
 Fitted = dict[str, Array]
@@ -48,16 +47,20 @@ def fit(features: Array, y: Array, time: Array, run: Array) -> Fitted:
 
 
 def predict(fitted: Fitted, features: Array) -> Array:
-    x = (features - fitted["centre"]) / fitted["scale"]
-    y = fitted["offset"] + x @ fitted["slopes"]
-    for start in range(0, len(x), CHUNK):
-        chunk = slice(start, start + CHUNK)
-        y[chunk] += _similarity(x[chunk] * fitted["stretch"], fitted["points"]) @ fitted["heights"]
+    y = np.empty(len(features))
+    for start in range(0, len(y), CHUNK):
+        x = (features[start : start + CHUNK] - fitted["centre"]) / fitted["scale"]
+        smooth = _similarity(x * fitted["stretch"], fitted["points"]) @ fitted["heights"]
+        y[start : start + CHUNK] = fitted["offset"] + x @ fitted["slopes"] + smooth
     return y
 
 
 def _similarity(a: Array, b: Array) -> Array:
-    return np.exp(-cdist(a, b, "sqeuclidean") / 2)
+    """exp(−|a − b|² / 2) for every pair, as one matrix product."""
+    exponent = a @ b.T
+    exponent -= (a**2).sum(axis=1)[:, None] / 2
+    exponent -= (b**2).sum(axis=1) / 2
+    return np.exp(exponent, out=exponent)
 
 
 class _Likelihood:

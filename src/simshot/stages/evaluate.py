@@ -112,9 +112,12 @@ def _with_support(job: Job, domain: Domain) -> Domain:
     support = read_rows(job.out / layout.SUPPORT_ROWS, process)
     box = np.array([about["bounds"][name] for name in process.inputs + [TIME] * (process.kind == "curve")]).T
     from_table = [process.inputs.index(name) for name in about.get("columns", [])]
-    spanned = from_table + [process.inputs.index(name) for name in process.with_role("reading")]
-    x = support.x[:, spanned]
-    box[:, spanned] = np.minimum(box[0, spanned], x.min(axis=0)), np.maximum(box[1, spanned], x.max(axis=0))
+    box[:, from_table] = support.x[:, from_table].min(axis=0), support.x[:, from_table].max(axis=0)
+    # The plant's readings may be offset from the simulator's, and a move carries that offset along.
+    readings = [process.inputs.index(name) for name in process.with_role("reading")]
+    plant = domain.plant.box[:, readings]
+    ends = np.vstack([box[:, readings], plant + np.outer([-1, 1], np.ptp(plant, axis=0) / 4)])
+    box[:, readings] = ends.min(axis=0), ends.max(axis=0)
     cases = Region.around(support.x[:, from_table]) if from_table else None
     return replace(domain, simulated=box, cases=cases, case_columns=from_table)
 

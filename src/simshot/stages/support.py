@@ -14,6 +14,7 @@ from simshot.stages import layout
 from simshot.stages.job import Job
 from simshot.support.bounds import Bounds, widened
 from simshot.support.design import design, held_steady, simulate
+from simshot.support.replay import named_inputs
 
 
 def run(job: Job) -> None:
@@ -28,7 +29,7 @@ def run(job: Job) -> None:
         if rows:
             write_rows(rows, job.process, folder / layout.SUPPORT_ROWS.name)
             about["notes"] = [*about["notes"], *_misses(job, rows, ranges)]
-        write_json(folder / layout.SUPPORT_ABOUT.name, about | {"bounds": bounds, "rows": len(rows or ())})
+        write_json(folder / layout.SUPPORT_ABOUT.name, {"bounds": bounds, "rows": len(rows or ())} | about)
     say(*about["notes"])
 
 
@@ -44,7 +45,10 @@ def _simulated(job: Job, bounds: Bounds) -> tuple[Rows, dict[str, Any]]:
     notes = [f"The simulator failed on {failed} of {len(cases)} support rows, which were left out."] * bool(
         failed
     )
-    return rows, {"source": "simulator", "failed": failed, "notes": notes}
+    # The simulator decides its readings' ranges, so a plant reading that leaves its own changes nothing here.
+    given = {name: x for name, x in named_inputs(job.process, rows.x).items() if name in simulator.results}
+    bounds = {**bounds, **{name: (float(x.min()), float(x.max())) for name, x in given.items()}}
+    return rows, {"source": "simulator", "failed": failed, "notes": notes, "bounds": bounds}
 
 
 def _exported(job: Job, bounds: Bounds) -> tuple[Rows, dict[str, Any]]:
