@@ -16,6 +16,7 @@ from simshot.tracking.store import Store
 
 MODEL_ARTIFACT = "model"
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # or the page opens on LLM traces
+SOURCE_TAGS = {"mlflow.source.name": "simshot", "mlflow.source.type": "LOCAL"}
 
 
 def log_once(client: MlflowClient, store: Store, record: Record) -> str:
@@ -36,7 +37,8 @@ def _log_tree(client: MlflowClient, store: Store, record: Record, given: str | N
     if given and not record.in_sweep:
         parent = given
     else:
-        parent = _start(client, experiment, run, marks | ({MLFLOW_PARENT_RUN_ID: given} if given else {}))
+        nesting = {MLFLOW_PARENT_RUN_ID: given} if given else {}
+        parent = _start(client, experiment, run, marks | SOURCE_TAGS | nesting)
 
     tags = run.tags | marks | {RESULT: record.result}
     trials: list[Run] = []
