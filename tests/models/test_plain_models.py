@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
+from simshot import Simulator
 from simshot.data.rows import Rows
 from simshot.models import gaussian_process
 from simshot.models.average import blend
 from simshot.models.base import Context
 from simshot.models.linear import ForwardSelection, Ridge
-from simshot.models.residual import GaussianProcess
+from simshot.models.residual import GaussianProcess, Residual
 from simshot.process import Process
 
 
@@ -43,11 +46,18 @@ def test_the_likelihood_gradient_is_exact():
     assert_allclose(likelihood(logs)[1], approx_fprime(logs, lambda at: likelihood(at)[0], 1e-7), atol=1e-4)
 
 
+class SlowGrowth(Simulator):
+    inputs, results = ("x0",), ("y",)
+
+    def steady(self, inputs, parameters):
+        return {"y": np.exp(0.8 * inputs["x0"])}
+
+
 def test_errors_in_proportion_are_learnt_as_a_factor():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 4, (60, 1))
     context, rows = steady(x, np.exp(x[:, 0] + rng.normal(0, 0.03, 60)))
-    model = GaussianProcess(context).fit(rows, {})
+    model = Residual(replace(context, simulator=SlowGrowth())).fit(rows, {})
     assert model.multiplies == [True]
     assert_allclose(model.settle(np.array([[0.2], [3.5]]))[:, 0], np.exp([0.2, 3.5]), rtol=0.03)
 

@@ -1,4 +1,4 @@
-"""The calibrated simulator plus a learnt correction; and the same learner with no simulator."""
+"""A base model plus a learnt correction. The base is the calibrated simulator, or a sparse linear model."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +9,7 @@ from simshot.data.rows import Array, Rows
 from simshot.models import gaussian_process
 from simshot.models.base import Candidate, Choice, Model
 from simshot.models.features import LAG_SHARES, with_history
+from simshot.models.linear import ForwardSelection
 from simshot.models.physics import Untouched, calibrated_simulator
 from simshot.process import Process
 
@@ -17,39 +18,37 @@ WIDE_RATIO = 1.5  # over a narrower range, adding and multiplying are the same
 
 @dataclass(frozen=True)
 class CorrectedModel(Model):
-    base: Model | None
+    base: Model
     corrections: list[gaussian_process.Fitted]  # one for each output
     multiplies: list[bool]  # whether that output's correction is a factor
 
     def predict(self, rows: Rows) -> Array:
-        base = self.base.predict(rows) if self.base else None
+        base = self.base.predict(rows)
         return self._corrected(_features(self.process, rows, base), base)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
-        base = self.base.settle(x, time) if self.base else None
-        now = x if base is None else np.hstack([x, base])
-        return self._corrected(np.tile(now, 1 + len(LAG_SHARES) * (self.process.kind == "dynamic")), base)
+        base, copies = self.base.settle(x, time), 1 + len(LAG_SHARES) * (self.process.kind == "dynamic")
+        return self._corrected(np.tile(np.hstack([x, base]), copies), base)
 
-    def _corrected(self, features: Array, base: Array | None) -> Array:
+    def _corrected(self, features: Array, base: Array) -> Array:
         learnt = np.column_stack([gaussian_process.predict(fitted, features) for fitted in self.corrections])
-        factor = np.exp(np.where(self.multiplies, learnt, 0))
-        if base is None:
-            return np.where(self.multiplies, factor, learnt)
-        return np.where(self.multiplies, base * factor, base + learnt)
+        return np.where(self.multiplies, base * np.exp(learnt * self.multiplies), base + learnt)
 
     def findings(self) -> list[dict[str, Any]]:
-        return self.base.findings() if self.base else []
+        return self.base.findings()
 
 
 @dataclass(frozen=True)
 class GaussianProcess(Candidate):
+    """Far from its data a Gaussian process falls back on its base, so it gets one that extrapolates."""
+
     uses_simulator = False
 
     def obstacle(self) -> str | None:
         return "it does not keep the shape of a curve" if self.context.process.kind == "curve" else None
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        return _fit_corrections(self.context.process, train, None)
+        return _with_corrections(ForwardSelection(self.context).fit(train, {}), train)
 
 
 @dataclass(frozen=True)
@@ -58,35 +57,29 @@ class Residual(Untouched):
         return super().obstacle() or GaussianProcess(self.context).obstacle()
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        base = calibrated_simulator(self.context, train, sensors=True)
-        return _fit_corrections(self.context.process, train, base)
+        return _with_corrections(calibrated_simulator(self.context, train, sensors=True), train)
 
 
-def _features(process: Process, rows: Rows, base: Array | None) -> Array:
-    if base is None:
-        return with_history(process, rows, rows.x)
+def _features(process: Process, rows: Rows, base: Array) -> Array:
     # A row that the simulator failed on must not blank the history of all later ones.
     solved = np.isfinite(base).all(axis=1)
     latest = np.maximum.accumulate(np.where(solved, np.arange(len(base)), solved.argmax()))
     return with_history(process, rows, np.hstack([rows.x, base[latest]]))
 
 
-def _fit_corrections(process: Process, train: Rows, base_model: Model | None) -> CorrectedModel:
-    base = base_model.predict(train) if base_model else None
+def _with_corrections(model: Model, train: Rows) -> CorrectedModel:
+    process, base = model.process, model.predict(train)
     features = _features(process, train, base)
     corrections, multiplies = [], []
-    for output, labels in enumerate(train.targets.T):
-        use = np.isfinite(labels) & (True if base is None else np.isfinite(base[:, output]))
-        if not use.any():
-            raise FloatingPointError(f"no label of '{process.outputs[output]}' is left to learn from")
-        y, where = labels[use], (train.time[use], train.run[use])
-        simulated = None if base is None else base[use, output]
-        fitted = gaussian_process.fit(features[use], y if simulated is None else y - simulated, *where)
-        ratio = y if simulated is None else y / np.where(simulated > 0, simulated, np.nan)
-        as_factor = None
-        if y.max() > WIDE_RATIO * y.min() > 0 and np.isfinite(ratio).all():
-            as_factor = gaussian_process.fit(features[use], np.log(ratio), *where)
-        better = as_factor is not None and as_factor["evidence"] - np.log(y).sum() > fitted["evidence"]
-        corrections.append(as_factor if as_factor and better else fitted)
-        multiplies.append(bool(better))
-    return CorrectedModel(process, base_model, corrections, multiplies)
+    for name, labels, guesses in zip(process.outputs, train.targets.T, base.T, strict=True):
+        if not (use := np.isfinite(labels - guesses) & np.isfinite(base).all(axis=1)).any():
+            raise FloatingPointError(f"no label of '{name}' is left to learn from")
+        y, guess, where = labels[use], guesses[use], (train.time[use], train.run[use])
+        fitted, as_factor = gaussian_process.fit(features[use], y - guess, *where), False
+        if y.max() > WIDE_RATIO * y.min() > 0 and guess.min() > 0:
+            factor = gaussian_process.fit(features[use], np.log(y / guess), *where)
+            if factor["evidence"] - np.log(y).sum() > fitted["evidence"]:
+                fitted, as_factor = factor, True
+        corrections.append(fitted)
+        multiplies.append(as_factor)
+    return CorrectedModel(process, model, corrections, multiplies)
