@@ -17,7 +17,7 @@ WITHOUT_NETWORK = {
     "calibrated": "the simulator, calibrated to the plant",
     "residual": "the calibrated simulator plus a learned correction",
     "correlations": "the physical model, with fitted correlations for its coefficients",
-    "gaussian_process": "a Gaussian process",
+    "gaussian_process": "a regression on a few inputs, corrected by a Gaussian process",
     "ridge": "ridge regression",
     "few_inputs": "a regression on a few selected inputs",
 }
