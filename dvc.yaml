@@ -2,7 +2,8 @@
 #
 # `configure` composes the settings into config.json. Each stage may read only the sections that it lists.
 # `fingerprint.STAGE` is a hash of the code that the stage imports and of the data files that it reads,
-# wherever simshot is installed.
+# wherever simshot is installed. The two long sections are listed by their hashes too: DVC would copy them
+# into dvc.lock for each stage, and parse that slowly.
 stages:
   configure:
     cmd: simshot stage configure
@@ -13,7 +14,7 @@ stages:
   query:
     cmd: simshot stage query
     params:
-      - out/stages/config.json: [fingerprint.query, process, query]
+      - out/stages/config.json: [fingerprint.query, fingerprint.process, query]
     outs:
       - out/stages/query/train.parquet
       - out/stages/query/test.parquet
@@ -23,14 +24,14 @@ stages:
   support:
     cmd: simshot stage support
     params:
-      - out/stages/config.json: [fingerprint.support, process, simulator, support, seed]
+      - out/stages/config.json: [fingerprint.support, fingerprint.process, simulator, support, seed]
     deps: [out/stages/query/ranges.json]
     outs: [out/stages/support]
 
   pretrain:
     cmd: simshot stage pretrain
     params:
-      - out/stages/config.json: [fingerprint.pretrain, process, pretrain, network, search, seed, trainer]
+      - out/stages/config.json: [fingerprint.pretrain, fingerprint.process, pretrain, network, search, seed, trainer]
     deps: [out/stages/support]
     outs: [out/stages/pretrain]
 
@@ -38,7 +39,8 @@ stages:
     cmd: simshot stage finetune
     params:
       - out/stages/config.json:
-          [fingerprint.finetune, process, simulator, candidates, calibration, search, seed, trainer]
+          [fingerprint.finetune, fingerprint.process, simulator, fingerprint.candidates, calibration, search,
+           seed, trainer]
     deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain]
     outs:
       - out/stages/finetune
@@ -49,14 +51,16 @@ stages:
     cmd: simshot stage select
     params:
       - out/stages/config.json:
-          [fingerprint.select, process, simulator, candidates, calibration, model, learning_curve, seed, trainer]
+          [fingerprint.select, fingerprint.process, simulator, fingerprint.candidates, calibration, model,
+           learning_curve, seed, trainer]
     deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain, out/stages/finetune]
     outs: [out/stages/select]
 
   evaluate:
     cmd: simshot stage evaluate
     params:
-      - out/stages/config.json: [fingerprint.evaluate, process, simulator, candidates, calibration, seed, trainer]
+      - out/stages/config.json:
+          [fingerprint.evaluate, fingerprint.process, simulator, fingerprint.candidates, calibration, seed, trainer]
     deps:
       - out/stages/query/train.parquet
       - out/stages/query/test.parquet
@@ -75,14 +79,14 @@ stages:
   advise:
     cmd: simshot stage advise
     params:
-      - out/stages/config.json: [fingerprint.advise, process, advice]
+      - out/stages/config.json: [fingerprint.advise, fingerprint.process, advice]
     deps: [out/stages/query/test.parquet, out/stages/evaluate]
     outs: [out/advice.json, out/model]
 
   report:
     cmd: simshot stage report
     params:
-      - out/stages/config.json: [fingerprint.report, process]
+      - out/stages/config.json: [fingerprint.report, fingerprint.process]
     deps:
       - out/stages/query/train.parquet
       - out/stages/query/test.parquet

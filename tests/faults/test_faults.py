@@ -95,7 +95,6 @@ def test_when_every_trial_diverges_the_message_says_so(project):
     assert not (project / "out/model").exists()
 
 
-@pytest.mark.slow
 def test_a_disk_that_fills_while_the_model_is_copied_gives_a_short_message(project):
     def fill_the_disk():  # the stages' files are smaller than this, but some of simshot's modules are not
         resource.setrlimit(resource.RLIMIT_FSIZE, (9_000, 9_000))
@@ -106,6 +105,7 @@ def test_a_disk_that_fills_while_the_model_is_copied_gives_a_short_message(proje
     assert not list(project.root.glob("out/*model*"))
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_champion_and_the_trials_survive(project, reference):
     shutil.copytree(reference.root, project.root, dirs_exist_ok=True)
     trials = finished_trials(project)

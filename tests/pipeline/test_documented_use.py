@@ -79,7 +79,7 @@ def test_the_classes_on_the_page_model_a_dynamic_plant(project):
     assert not (project / "result.csv").exists()
 
 
-@pytest.mark.parametrize("kind", ["steady", "dynamic"])
+@pytest.mark.parametrize("kind", [pytest.param("steady", marks=pytest.mark.slow), "dynamic"])
 def test_designed_cases_come_back_as_an_exported_table(project, kind):
     project.with_reactor()
     if kind == "dynamic":

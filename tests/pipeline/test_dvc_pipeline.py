@@ -49,6 +49,7 @@ def test_a_second_repro_skips_every_stage_and_changes_no_file(copy):
 EDITS = {
     "params.yaml": ("params.yaml", "finetune.patience: 7", ["finetune", "select", "evaluate"]),
     "conf": ("conf/process/reactor.yaml", "advice: {largest_move: 0.1}", ["advise"]),
+    "process": ("params.yaml", "process.variables.feed.limits: [1, 8]", STAGES),
     "data": ("plant.csv", "70,3,55", ["query"]),
     "simulator": ("reactor.py", "# edited", ["support", "finetune", "select", "evaluate"]),
     "report page": ("../simshot/src/simshot/report/page.css", "/* edited */", ["report"]),

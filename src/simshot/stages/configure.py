@@ -21,8 +21,8 @@ def run(job: Job) -> None:
             targets = _targets([settings[name] for name in names])
             code = code_digest([f"simshot.stages.{stage}", *targets, *copied.get(stage, [])], job.root)
             data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
-            # DVC ignores the order of keys, but the order of the variables is the order of the columns.
-            settings["fingerprint"][stage] = digest(code, data, list(job.process.variables))
+            settings["fingerprint"][stage] = digest(code, data)
+    settings["fingerprint"] |= {section: digest(settings[section]) for section in ("process", "candidates")}
     write_json(job.out / layout.CONFIG, settings)
 
 

@@ -28,11 +28,11 @@ def stage_sections() -> dict[str, list[str]]:
     stages = yaml.safe_load((TEMPLATE / "dvc.yaml").read_text(encoding="utf-8"))["stages"]
     return {
         name: [
-            key
+            key.removeprefix("fingerprint.")
             for files in stage.get("params", [])
             for keys in files.values()
             for key in keys
-            if "." not in key
+            if key != f"fingerprint.{name}"
         ]
         for name, stage in stages.items()
     }
