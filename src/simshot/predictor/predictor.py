@@ -97,9 +97,9 @@ class Predictor:
             columns[name] = values[request.position]
             columns[name][missing] = np.nan
         result = pd.DataFrame(columns, index=_index_of(data, len(missing)), copy=False)
-        blank = int((missing | np.isnan(prediction.mean[request.position]).any(axis=1)).sum())
-        blank_note = [f"{blank} of {len(missing)} rows could not be computed and are blank."] if blank else []
-        result.attrs["notes"] = request.notes + blank_note
+        failed = np.count_nonzero(~missing & np.isnan(prediction.mean[request.position]).any(axis=1))
+        note = f"{failed:,} of {len(missing):,} rows are blank because the simulator failed on them."
+        result.attrs["notes"] = request.notes + [note] * bool(failed)
         return result
 
     def check(self, rows: Rows) -> None:
