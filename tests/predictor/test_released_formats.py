@@ -16,5 +16,5 @@ def test_format_1_still_predicts_what_it_did(tmp_path, name):
     folder = tmp_path / name
     predicted = simshot.load(folder).predict(folder / "rows.csv")
     pd.testing.assert_frame_equal(
-        predicted, pd.read_csv(folder / "expected.csv"), check_dtype=False, rtol=1e-4
+        predicted, pd.read_csv(folder / "expected.csv", dtype={"run": str}), check_dtype=False, rtol=1e-4
     )
