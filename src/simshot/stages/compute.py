@@ -47,7 +47,7 @@ def _has_gpu() -> bool:
 
 @contextmanager
 def journal(job: Job, name: str, *identity: Any) -> Iterator[Path]:
-    """The folder that keeps a study's finished work. Jobs that need the same study take turns and share it."""
+    """The folder that keeps a study's finished work. Jobs that need one study take turns and share it."""
     search = job.config.search.model_dump(exclude={"trials"})  # more trials only add to a study
     key = digest(job.process.model_dump(exclude={"note", "file"}), job.config.seed, search, *identity)
     folder = job.root / STUDIES / f"{name}-{key}"
