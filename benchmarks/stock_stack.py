@@ -15,7 +15,7 @@ from pytorch_lightning.loggers import MLFlowLogger
 from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 
 from simshot.data.rows import Rows
-from simshot.models.neural.candidates import Scratch
+from simshot.models.neural.scratch import Scratch
 from simshot.models.neural.learner import Learner
 from simshot.search.study import distributions
 

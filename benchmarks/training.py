@@ -18,7 +18,8 @@ from simshot.config.compose import compose
 from simshot.data.rows import read_rows
 from simshot.data.split import search_split
 from simshot.models.base import Context
-from simshot.models.neural.candidates import FineTuned, Scratch
+from simshot.models.neural.finetuned import FineTuned
+from simshot.models.neural.scratch import Scratch
 from simshot.predictor import storage
 from simshot.stages import layout
 from simshot.stages.job import Job

@@ -1,10 +1,10 @@
 # `options` names a section whose values all become arguments.
 fsl_lstm:
-  _target_: simshot.models.neural.candidates.FineTuned
+  _target_: simshot.models.neural.finetuned.FineTuned
   needs_pretraining: true
   options: ${finetune}
 lstm: &scratch
-  _target_: simshot.models.neural.candidates.Scratch
+  _target_: simshot.models.neural.scratch.Scratch
   architecture: lstm
   options: ${scratch}
   ignore: ${network.ignore}

@@ -1,7 +1,7 @@
 import pytest
 
 from simshot.models.base import Context
-from simshot.models.neural.candidates import Scratch
+from simshot.models.neural.scratch import Scratch
 from simshot.support.design import design, simulate
 
 

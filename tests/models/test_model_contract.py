@@ -12,7 +12,8 @@ from simshot.models.base import Context
 from simshot.models.hybrid.candidates import Correlations, Hybrid
 from simshot.models.linear import ForwardSelection, Ridge
 from simshot.models.loss import loss
-from simshot.models.neural.candidates import FineTuned, Scratch
+from simshot.models.neural.finetuned import FineTuned
+from simshot.models.neural.scratch import Scratch
 from simshot.models.physics import Calibrated, Untouched
 from simshot.models.residual import GaussianProcess, Residual
 from simshot.predictor import storage

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from simshot import SimshotError
 from simshot.data.rows import Rows
-from simshot.models.neural.candidates import FineTuned, Scratch
+from simshot.models.neural.finetuned import FineTuned
+from simshot.models.neural.scratch import Scratch
 from simshot.models.neural.windows import windows
 
 

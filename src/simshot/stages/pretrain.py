@@ -19,7 +19,7 @@ from simshot.stages.job import Job
 from simshot.support.design import with_biased_readings
 
 if TYPE_CHECKING:
-    from simshot.models.neural.candidates import Scratch
+    from simshot.models.neural.scratch import Scratch
 
 CHECKS_PER_TRIAL = 5
 
@@ -33,7 +33,7 @@ def run(job: Job) -> None:
 
 
 def pretraining(job: Job) -> "Scratch":
-    from simshot.models.neural.candidates import Scratch
+    from simshot.models.neural.scratch import Scratch
 
     config = job.config
     return Scratch(

@@ -1,0 +1,51 @@
+"""Fine-tuning the network that was pretrained on the simulator."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from simshot.data.rows import Array, Rows
+from simshot.errors import unknown
+from simshot.models.base import Candidate, Choice, Model, Outcome, Space
+from simshot.models.neural.augment import with_corrected_rows
+from simshot.models.neural.learner import Learner, Plan
+from simshot.models.neural.model import NetworkModel
+from simshot.models.neural.scratch import Scratch
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuned(Scratch):
+    """FSL-LSTM: the pretrained network, partly frozen, learns the plant's rows."""
+
+    uses_simulator = True
+    freeze: list[str] | None  # what to freeze; None searches among `freezings`
+    freezings: dict[str, list[str] | None]  # None takes an option out
+    rescale: bool = False
+    anchored: bool = False
+    extra_rows: int = 0  # from the calibrated simulator, corrected by MEM
+
+    def obstacle(self) -> str | None:
+        if self.context.pretrained is None:
+            return "it needs a simulator or an exported table to pretrain on"
+        if self.extra_rows and self.context.simulator is None:
+            return "finetune.extra_rows needs a simulator that is a Python class"
+        return None
+
+    def search_space(self) -> Space:
+        options = [name for name, parts in self.freezings.items() if parts is not None]
+        return self.space if self.freeze is not None else {**self.space, "frozen": options}
+
+    def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
+        pretrained = self.context.pretrained
+        assert isinstance(pretrained, NetworkModel)
+        return pretrained.rescaled_to(train) if self.rescale else pretrained
+
+    def plan(self, choice: Choice) -> Plan:
+        parts = self.freeze if self.freeze is not None else self.freezings[choice["frozen"]]
+        freeze = (parts,) if isinstance(parts, str) else tuple(parts or ())
+        return replace(super().plan(choice), freeze=freeze, anchored=self.anchored)
+
+    def learner(self, train: Rows, validation: Rows | None, choice: Choice, **changes: Any) -> Learner:
+        if self.extra_rows:
+            train = with_corrected_rows(self.context, train, self.extra_rows)
+        return super().learner(train, validation, choice, **changes)
