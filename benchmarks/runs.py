@@ -31,7 +31,9 @@ def scratch() -> Path:
     simulators = [
         f"simshot.simulators.{name}" for name in ("glycerin.plant", "extraction", "tanks", "heater")
     ]
-    models = [f"simshot.models.{name}" for name in ("linear", "residual", "neural.finetuned", "hybrid.candidates")]
+    models = [
+        f"simshot.models.{name}" for name in ("linear", "residual", "neural.finetuned", "hybrid.candidates")
+    ]
     code = code_digest([*stages, *simulators, *models], TEMPLATE)
     folder = Path(
         tempfile.gettempdir(),

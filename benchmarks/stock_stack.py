@@ -15,8 +15,8 @@ from pytorch_lightning.loggers import MLFlowLogger
 from torch.utils.data import DataLoader, RandomSampler, TensorDataset
 
 from simshot.data.rows import Rows
-from simshot.models.neural.scratch import Scratch
 from simshot.models.neural.learner import Learner
+from simshot.models.neural.scratch import Scratch
 from simshot.search.study import distributions
 
 

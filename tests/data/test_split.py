@@ -58,3 +58,14 @@ def test_correlated_errors_count_as_fewer_samples():
     assert independent_count(noise, np.zeros(900)) > 700
     assert 20 < independent_count(noise[:45].repeat(20), np.zeros(900)) < 60
     assert independent_count(np.repeat([1.0, -1, 1], 300), np.arange(900) // 300) == pytest.approx(3)
+
+
+def test_an_output_measured_only_early_is_in_every_fold(shipped):
+    process, y = shipped("glycerin")[0], np.ones((30, 2))
+    y[6:, 1] = np.nan
+    assert set(split.folds(process, Rows.of(process, np.ones((30, 12)), y), 5)[:6]) == set(range(5))
+
+
+def test_runs_listed_newest_first_are_put_in_time_order(tank_log):
+    rows = Rows.of(tank_log[0], np.ones((4, 1)), time=[90, 91, 10, 11], run=np.array([0, 0, 1, 1]))
+    assert split.oldest_run_first(rows).time.tolist() == [10, 11, 90, 91]

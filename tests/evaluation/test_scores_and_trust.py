@@ -80,3 +80,15 @@ def test_the_bias_follows_drift_but_not_noise():
     noise = np.random.default_rng(0).normal(size=300)
     assert best_gains(*made_up(noise), np.zeros((300, 1))) == 0
     assert best_gains(*made_up(noise.cumsum()), np.zeros((300, 1))) >= 0.7
+
+
+@pytest.mark.parametrize(("time", "expected"), [([0, 1, 50, 51], [0, 2, 2, 2]), ([0, 1, 0, 1], [0, 2, 0, 0])])
+def test_the_bias_outlasts_a_run_unless_the_clock_starts_again(time, expected):
+    process, rows = made_up([4, np.nan, np.nan, np.nan])
+    rows = Rows.of(process, rows.x, rows.y, time, np.array([0, 0, 1, 1]))
+    assert_array_equal(running_bias(process, rows, np.zeros((4, 1)), np.array([0.5]))[:, 0], expected)
+
+
+def test_a_constant_output_is_judged_against_its_size():
+    process, rows = made_up([0.1] * 30)
+    assert loss(process, rows, rows.y + 0.001) == pytest.approx(0.01)

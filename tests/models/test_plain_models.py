@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
@@ -65,3 +66,18 @@ def test_errors_in_proportion_are_learnt_as_a_factor():
 def test_an_average_skips_a_member_that_has_no_value():
     members = [np.array([[1.0], [np.nan], [np.nan]]), np.array([[5.0], [5.0], [np.nan]])]
     assert_allclose(blend(members, np.array([[0.75], [0.25]]))[:, 0], [2, 5, np.nan])
+
+
+@pytest.mark.parametrize("candidate", [Ridge, ForwardSelection, GaussianProcess])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_input_that_moves_only_between_samples_is_not_magnified(candidate, seed):
+    rng, row = np.random.default_rng(seed), np.arange(1800)
+    process = steady(np.zeros((1, 2)), np.zeros(1))[0].process.model_copy(
+        update={"kind": "dynamic", "step_s": 60}
+    )
+    x = np.column_stack(
+        [rng.random(30).repeat(60), (row % 60 < 6) & rng.choice([False, True], 30).repeat(60)]
+    )
+    y = np.where(row % 60 == 59, x[:, 0] + rng.normal(0, 0.02, 1800), np.nan)
+    rows = Rows.of(process, x, y[:, None])
+    assert np.abs(candidate(Context(process)).fit(rows, {}).predict(rows)[:, 0] - x[:, 0]).max() < 1.5

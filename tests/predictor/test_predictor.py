@@ -98,3 +98,10 @@ def test_a_folder_that_this_version_did_not_write_is_refused(trained, tank_log, 
     description.write_text(json.dumps(json.loads(description.read_text()) | change))
     with pytest.raises(SimshotError, match=message):
         storage.load(tmp_path)
+
+
+def test_failing_on_the_one_newer_row_does_not_win_promotion(trained, tank_log):
+    rows = tank_log[2][:201]
+    new = trained(rows)
+    new.held_out[-1] = np.nan
+    assert not judge(new, rows, champion=trained(rows[:200])).promote

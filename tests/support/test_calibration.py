@@ -60,3 +60,14 @@ def test_a_bent_sensor_is_learnt_and_a_straight_one_left_alone(tank_log):
         for sensors in (False, True)
     )
     assert curved < 0.5 * plain
+
+
+def test_a_row_that_the_simulator_cannot_solve_does_not_spoil_the_rest():
+    class Patchy(Decay):
+        def steady(self, inputs, parameters):
+            return super().steady({"u": np.where(inputs["u"] > 5, np.nan, inputs["u"])}, parameters)
+
+    rows = measured(0, count=12)
+    with_it = rows.followed_by(Rows.of(PROCESS, np.array([[9.0]]), np.array([[1.0]])))
+    clean, found = (calibrate(Patchy(), PROCESS, each, 2, 0).estimates["rate"] for each in (rows, with_it))
+    assert found.value == pytest.approx(clean.value)

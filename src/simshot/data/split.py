@@ -23,6 +23,14 @@ def labelled_runs(rows: Rows) -> list[str]:
     return list(dict.fromkeys(rows.run_name[scorable(rows)]))
 
 
+def oldest_run_first(rows: Rows) -> Rows:
+    """For dated rows, whose file may list the newest run first."""
+    run = np.unique(rows.run_name, return_inverse=True)[1]
+    began = np.full(run.max() + 1, np.inf)
+    np.minimum.at(began, run, rows.time)
+    return rows[np.argsort(began[run], kind="stable")]
+
+
 def blocks(process: Process, rows: Rows, count: int) -> Array:
     """(rows,) the block of each labelled row, in order: whole runs if there are enough. Others get -1."""
     use, names = scorable(rows), labelled_runs(rows)
@@ -39,7 +47,13 @@ def blocks(process: Process, rows: Rows, count: int) -> Array:
 
 def folds(process: Process, rows: Rows, count: int) -> Array:
     """(rows,) the fold that judges each row. Curves are few and whole, so each is left out in turn."""
-    return blocks(process, rows, MOST_CURVE_FOLDS if process.kind == "curve" else count)
+    if process.kind == "curve":
+        return blocks(process, rows, MOST_CURVE_FOLDS)
+    fold = blocks(process, rows, count)
+    for measured in np.isfinite(rows.targets).T:
+        if len(set(fold[measured])) == 1:  # that fold's fit would know nothing of this output
+            fold[measured] = np.arange(measured.sum()) * (fold.max() + 1) // measured.sum()
+    return fold
 
 
 def search_split(process: Process, rows: Rows) -> tuple[Rows, Rows]:
@@ -78,9 +92,9 @@ def hold_out(process: Process, rows: Rows, share: float, runs: Sequence[str]) ->
     return np.arange(len(rows)) > labelled[-max(1, round(share * len(labelled))) - 1]
 
 
-def require_labels(process: Process, rows: Rows) -> None:
+def require_labels(process: Process, rows: Rows, remark: str = "") -> None:
     if fault := _lacks_labels(process, rows):
-        raise SimshotError(fault)
+        raise SimshotError(f"{fault} {remark}".rstrip())
 
 
 def _lacks_labels(process: Process, rows: Rows) -> str | None:

@@ -13,16 +13,23 @@ def running_bias(process: Process, rows: Rows, predicted: Array, gains: Array) -
     """(rows, outputs) to add to `predicted`: a fading mean of the errors of strictly earlier samples."""
     bias = np.zeros(predicted.shape)
     errors = rows.targets - predicted
-    for output, name in enumerate(process.outputs):
-        for run in rows.runs if gains[output] else []:
-            sampled = np.isfinite(errors[run, output])
+    for record in _records(rows) if gains.any() else []:
+        for output in np.flatnonzero(gains):
+            sampled = record[np.isfinite(errors[record, output])]
             # A sample sits on the row that it describes, but is taken a dead time later.
-            taken = rows.time[run][sampled] + process.variables[name].dead_time_s
-            levels = pd.Series(np.append(0, errors[run, output][sampled])).ewm(
-                alpha=gains[output], adjust=False
-            )
-            bias[run, output] = levels.mean().to_numpy()[np.searchsorted(taken, rows.time[run], side="left")]
+            taken = rows.time[sampled] + process.variables[process.outputs[output]].dead_time_s
+            levels = pd.Series(np.append(0, errors[sampled, output])).ewm(alpha=gains[output], adjust=False)
+            bias[record, output] = levels.mean().to_numpy()[np.searchsorted(taken, rows.time[record])]
     return bias
+
+
+def _records(rows: Rows) -> list[Array]:
+    """The rows that share a clock, in time order: all of them, unless it starts again in each run."""
+    times = pd.Series(rows.time).dropna().sort_values(kind="stable")
+    runs = times.groupby(pd.Series(rows.run_name), sort=False)
+    if (runs.min().to_numpy()[1:] > runs.max().to_numpy()[:-1]).all():
+        return [times.index.to_numpy()]
+    return [run.index.to_numpy() for _, run in runs]
 
 
 def best_gains(process: Process, rows: Rows, held_out: Array) -> Array:

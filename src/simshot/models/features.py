@@ -33,7 +33,12 @@ def feature_names(process: Process) -> list[str]:
     return process.inputs + (["time", "√time"] if process.kind == "curve" else [])
 
 
-def centre_and_scale(features: Array) -> tuple[Array, Array]:
-    """Mean and standard deviation. A constant column gets an infinite scale: its effect is unknown."""
-    centre, scale = features.mean(axis=0), features.std(axis=0)
-    return centre, np.where(scale > 1e-9 * np.abs(centre), scale, np.inf)
+def centre_and_scale(labelled: Array, everywhere: Array) -> tuple[Array, Array]:
+    """The mean and standard deviation of the labelled rows' features.
+
+    A feature may move mostly between samples, and show at them only as a faint tail. It is not magnified
+    much, and if the labels hardly see it its scale is infinite: its effect is unknown.
+    """
+    centre, seen, whole = labelled.mean(axis=0), labelled.std(axis=0), everywhere.std(axis=0)
+    visible = seen > np.maximum(1e-9 * np.abs(centre), 0.01 * whole)
+    return centre, np.where(visible, np.maximum(seen, 0.3 * whole), np.inf)

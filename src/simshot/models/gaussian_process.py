@@ -19,9 +19,11 @@ def fit(features: Array, y: Array, time: Array, run: Array) -> Fitted:
 
     The last three will not repeat, so they take their share of the errors here and are left out of
     predictions. Their sizes, and each feature's relevance, maximise the marginal likelihood.
-    `evidence` is that log likelihood, in the units of `y`.
+    `evidence` is that log likelihood, in the units of `y`. Rows where `y` is NaN only scale the features.
     """
-    centre, scale = centre_and_scale(features)
+    known = np.isfinite(y)
+    centre, scale = centre_and_scale(features[known], features)
+    features, y, time, run = features[known], y[known], time[known], run[known]
     mean, spread = y.mean(), y.std() or 1.0
     x, y = (features - centre) / scale, (y - mean) / spread
 

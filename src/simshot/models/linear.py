@@ -51,7 +51,7 @@ class _Linear(Candidate):
         for output, labels in enumerate(train.targets.T):
             if (use := np.isfinite(labels)).any():
                 x, y = features[use], labels[use]
-                centre, scale = centre_and_scale(x)
+                centre, scale = centre_and_scale(x, features)
                 if len(y) > 2:
                     weights[:, output] = self.weights((x - centre) / scale, y - y.mean()) / scale
                 intercept[output] = y.mean() - centre @ weights[:, output]

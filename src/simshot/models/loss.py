@@ -19,26 +19,26 @@ def aad(measured: Array, predicted: Array, run: Array) -> float:
     return float(np.mean(list(aad_by_run(measured, predicted, run).values()) or np.nan))
 
 
-def relative_errors(process: Process, rows: Rows, predicted: Array) -> Array:
+def relative_errors(process: Process, rows: Rows, predicted: Array, judged: Array | bool = True) -> Array:
     """(outputs,) what models are compared by: AAD for curves, otherwise RMSE over the labels' spread.
 
-    A row without a prediction counts as a guess of the mean, so that failing is no way to win.
+    Only the `judged` labels count, but the spread is of them all. A label without a prediction counts as a
+    guess of their mean, so that failing is no way to win.
     """
-    errors = np.full(len(process.outputs), np.nan)
-    for column, (measured, guess) in enumerate(zip(rows.targets.T, predicted.T, strict=True)):
-        use = np.isfinite(measured)
+    errors, counts = np.full(len(process.outputs), np.nan), np.isfinite(rows.targets) & judged
+    for column, (labels, guess, use) in enumerate(zip(rows.targets.T, predicted.T, counts.T, strict=True)):
         if use.any():
-            measured = measured[use]
-            guess = np.where(np.isfinite(guess[use]), guess[use], measured.mean())
+            mean, spread = np.nanmean(labels), np.nanstd(labels)
+            measured, guess = labels[use], np.where(np.isfinite(guess[use]), guess[use], mean)
             if process.kind == "curve":
                 errors[column] = aad(measured, guess, rows.run[use]) / 100
             else:
-                errors[column] = np.sqrt(np.mean((guess - measured) ** 2)) / (measured.std() or 1.0)
+                scale = spread if spread > 1e-9 * abs(mean) else abs(mean) or 1.0  # it may be constant
+                errors[column] = np.sqrt(np.mean((guess - measured) ** 2)) / scale
     return errors
 
 
-def loss(process: Process, rows: Rows, predicted: Array) -> float:
+def loss(process: Process, rows: Rows, predicted: Array, judged: Array | bool = True) -> float:
     """A geometric mean over the outputs, so that one that nothing can predict does not decide alone."""
-    return float(
-        np.exp(np.nanmean(np.log(relative_errors(process, rows, predicted) + NEGLIGIBLE))) - NEGLIGIBLE
-    )
+    errors = relative_errors(process, rows, predicted, judged)
+    return float(np.exp(np.nanmean(np.log(errors + NEGLIGIBLE))) - NEGLIGIBLE)

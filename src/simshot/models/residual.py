@@ -72,12 +72,12 @@ def _with_corrections(model: Model, train: Rows) -> CorrectedModel:
     features = _features(process, train, base)
     corrections, multiplies = [], []
     for name, labels, guesses in zip(process.outputs, train.targets.T, base.T, strict=True):
-        if not (use := np.isfinite(labels - guesses) & np.isfinite(base).all(axis=1)).any():
+        if not (use := np.isfinite(labels - guesses)).any():
             raise FloatingPointError(f"no label of '{name}' is left to learn from")
-        y, guess, where = labels[use], guesses[use], (train.time[use], train.run[use])
-        fitted, as_factor = gaussian_process.fit(features[use], y - guess, *where), False
-        if y.max() > WIDE_RATIO * y.min() > 0 and guess.min() > 0:
-            factor = gaussian_process.fit(features[use], np.log(y / guess), *where)
+        y, where = labels[use], (train.time, train.run)
+        fitted, as_factor = gaussian_process.fit(features, labels - guesses, *where), False
+        if y.max() > WIDE_RATIO * y.min() > 0 and guesses[use].min() > 0:
+            factor = gaussian_process.fit(features, np.log(labels / np.where(use, guesses, np.nan)), *where)
             if factor["evidence"] - np.log(y).sum() > fitted["evidence"]:
                 fitted, as_factor = factor, True
         corrections.append(fitted)

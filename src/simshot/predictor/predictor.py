@@ -48,8 +48,8 @@ class Predictor:
     intervals: Intervals
     domain: Domain
     bias_gains: Array
-    seen: Array  # a hash of each labelled row that it learnt from
-    held_out: Array  # its out-of-fold predictions for those rows
+    seen: Array  # a hash of each label that it learnt from
+    held_out: Array  # its out-of-fold predictions of those labels
     simulator: Simulator | None = None
     synthetic: bool = False  # whether it learnt from synthetic data
     advice: dict[str, Any] = field(default_factory=dict)  # the project's `advice` settings
@@ -62,7 +62,7 @@ class Predictor:
         """From the final model and then the folds' models, and their out-of-fold predictions for `rows`."""
         final, *folds = models
         intervals, gains = Intervals.fit(rows, held_out), best_gains(final.process, rows, held_out)
-        seen = row_hashes(rows)[rows.labelled]
+        seen = label_hashes(rows)
         return cls(name, final, folds, intervals, domain, gains, seen, held_out[rows.labelled], **rest)
 
     @property
@@ -135,13 +135,11 @@ class Predictor:
         return Prediction(mean, low, high, self.domain.label(coordinates(self.process, rows)))
 
 
-def row_hashes(rows: Rows) -> Array:
-    """(rows,) recognises a sample in a later, longer file."""
-    return (
-        pd.util.hash_pandas_object(pd.DataFrame(np.hstack([rows.x, rows.y])), index=False)
-        .to_numpy()
-        .view(np.int64)
-    )
+def label_hashes(rows: Rows) -> Array:
+    """(labelled rows, outputs) recognises a measurement in a later, longer file."""
+    rows = rows[rows.labelled]
+    tables = (pd.DataFrame(np.column_stack([rows.x, labels])) for labels in rows.y.T)
+    return np.column_stack([pd.util.hash_pandas_object(t, index=False) for t in tables]).view(np.int64)
 
 
 def _index_of(data: object, length: int) -> pd.Index | None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simshot.data.rows import Rows
 from simshot.models.loss import loss
-from simshot.predictor.predictor import Predictor, row_hashes
+from simshot.predictor.predictor import Predictor, label_hashes
 from simshot.process import Process
 
 
@@ -32,18 +32,23 @@ def judge(new: Predictor, rows: Rows, champion: Predictor) -> Decision:
     rows_for_old = Rows.of(old, x, rows.given, rows.time, rows.run, rows.run_name)
     rows_for_old = replace(rows_for_old, y=rows.y)
     labelled = rows[rows.labelled]
-    known = pd.Series(np.arange(len(champion.seen)), champion.seen).groupby(level=0).first()
-    place = known.reindex(row_hashes(rows_for_old)[rows.labelled], fill_value=-1).to_numpy()
-    newer = (place < 0) & np.isfinite(labelled.targets).any(axis=1)
+    place = np.column_stack(
+        [
+            pd.Series(np.arange(len(seen)), seen).groupby(level=0).first().reindex(ours, fill_value=-1)
+            for seen, ours in zip(champion.seen.T, label_hashes(rows_for_old).T, strict=True)
+        ]
+    )
+    newer = (place < 0) & np.isfinite(labelled.targets)
     if newer.any():
         theirs = champion.model.predict(rows_for_old.keeping_labels(False))[rows.labelled]
-        judged, where = newer, f"the {newer.sum()} labelled rows newer than the champion"
+        judged, where = newer, f"the {newer.any(axis=1).sum()} labelled rows newer than the champion"
     else:
-        theirs = champion.held_out[place]
+        theirs = np.take_along_axis(champion.held_out, place, axis=0)
         judged, where = place >= 0, "the rows that both learnt from (none is newer than the champion)"
-    labelled = labelled.keeping_labels(judged)
-    ours, champions = (loss(new.process, labelled, predicted) for predicted in (new.held_out, theirs))
-    ratio = ours / champions if champions else 1.0 + ours
+    ours, champions = (
+        max(loss(new.process, labelled, each, judged), 1e-9) for each in (new.held_out, theirs)
+    )
+    ratio = ours / champions
     return Decision(
         ratio <= 1 + 1e-9, f"on {where}, its out-of-fold error is {ratio:.0%} of the champion's error"
     )

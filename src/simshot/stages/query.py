@@ -32,7 +32,8 @@ def read_query(job: Job) -> tuple[Rows, Rows, dict[str, Any], dict[str, Any]]:
     process, query = job.process, job.config.query
     train_sources, test_sources, builtin = _sources(job)
     loaded = load_measured(train_sources, process)
-    train, notes, extra = loaded.rows, loaded.notes, {}
+    train = split.oldest_run_first(loaded.rows) if loaded.dated else loaded.rows
+    notes, extra = loaded.notes, {}
     split.require_labels(process, train)
     if test_sources:
         tests = load_measured(test_sources, process)
@@ -47,9 +48,12 @@ def read_query(job: Job) -> tuple[Rows, Rows, dict[str, Any], dict[str, Any]]:
     else:
         test, tested = train, split.hold_out(process, train, query.test_share, query.test_runs)
         train = test[~tested]
+        split.require_labels(
+            process, train, "That is after holding some out to test; query.test avoids this."
+        )
     if query.shots:
         train = split.first_labels(train, query.shots)
-    split.require_labels(process, train)
+        split.require_labels(process, train, "That is after applying query.shots.")
     about = {
         "synthetic": bool(builtin and builtin.synthetic),
         "dated": loaded.dated,

@@ -43,7 +43,7 @@ class Calibration:
 
 def calibrate(simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int) -> Calibration:
     """The most probable parameters, from the best `starts` of four times as many random points."""
-    problem = _Problem(simulator, process, rows)
+    problem = _Problem(simulator, process, _solvable(simulator, process, rows))
     drawn = qmc.LatinHypercube(len(problem.nominal), seed=seed).random(4 * starts)
     return _descend(problem, np.vstack([problem.nominal, (drawn + problem.nominal) / 2]), starts)
 
@@ -53,6 +53,7 @@ def calibrate_sensors(simulator: Simulator, process: Process, rows: Rows, plain:
 
     Left out, such a curve bends the parameters, and with them the simulated dynamics.
     """
+    rows = _solvable(simulator, process, rows)
     problem = _Problem(simulator, process, rows)
     bent = problem.bent_outputs(plain.point)
     found = plain
@@ -213,6 +214,12 @@ class _Problem:
         weighted = slopes * weights[:, None]
         curvature = weighted @ slopes.transpose(0, 2, 1) + identity / PRIOR_WIDTH**2
         return curvature, (weighted @ left[..., None])[..., 0] + (points - self.nominal) / PRIOR_WIDTH**2
+
+
+def _solvable(simulator: Simulator, process: Process, rows: Rows) -> Rows:
+    """Hide the labels of rows that fail at the nominal parameters: their penalty would drown the rest."""
+    solved = np.isfinite(replay(simulator, process, rows)[process.outputs[0]][0])
+    return rows.keeping_labels(solved) if np.isfinite(rows.targets[solved]).any() else rows
 
 
 def _reaching_labels(process: Process, rows: Rows) -> Rows:

@@ -1,12 +1,10 @@
 """Fine-tuning the network that was pretrained on the simulator."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from simshot.data.rows import Array, Rows
-from simshot.errors import unknown
-from simshot.models.base import Candidate, Choice, Model, Outcome, Space
+from simshot.data.rows import Rows
+from simshot.models.base import Choice, Space
 from simshot.models.neural.augment import with_corrected_rows
 from simshot.models.neural.learner import Learner, Plan
 from simshot.models.neural.model import NetworkModel

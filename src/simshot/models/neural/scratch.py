@@ -7,7 +7,6 @@ from typing import Any
 from simshot.data.rows import Array, Rows
 from simshot.errors import unknown
 from simshot.models.base import Candidate, Choice, Model, Outcome, Space
-from simshot.models.neural.augment import with_corrected_rows
 from simshot.models.neural.learner import Learner, Plan
 from simshot.models.neural.model import NetworkModel
 
@@ -64,5 +63,3 @@ class Scratch(Candidate):
         learner = self.learner(train, validation, choice, iterations=self.iterations)
         learner.learn(self.context.accelerator)
         return {iteration: error for (iteration, _), error in zip(learner.curve, learner.errors, strict=True)}
-
-
