@@ -1,5 +1,5 @@
 """Time and memory of `simshot run experiment=smoke` and `simshot predict` on synthetic glycerin logs of
-12,000 rows (1,000 labels) and of ten times as many.
+the usual 1,200 rows (100 labels) and of ten times as many.
 """
 
 import tempfile
@@ -12,7 +12,7 @@ from simshot.simulators.glycerin.plant import operate
 
 def measure() -> list[dict]:
     costs = {"Training": [], "Predicting": []}
-    for hours in (2_000, 20_000):
+    for hours in (200, 2_000):
         with tempfile.TemporaryDirectory() as name:
             folder, plant = Path(name), operate(train_hours=hours)
             plant.train.to_csv(folder / "train.csv", index=False)

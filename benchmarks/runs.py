@@ -100,5 +100,5 @@ def interval_figure(what: str, runs: list[dict], output: str, unit: str, most: f
     coverage, width, cost = (
         score(runs, "champion", output, key) for key in ("coverage", "width", "interval_score")
     )
-    beside = f"width {width:.3g} {unit}, interval score {cost:.3g} {unit}"
+    beside = f"width {width:.3g} {unit}".rstrip() + f", interval score {cost:.3g} {unit}".rstrip()
     return figure(f"{what}: coverage of the 90% interval", 100 * coverage, "%", 80, most, beside)
