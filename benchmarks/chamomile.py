@@ -1,6 +1,6 @@
-"""Real data, default settings, one seed. The whole pipeline runs 13 times, each time without one run, so the
-searches and the choice of model happen inside each fold. These are the only curves that we have, and 24
-designs have been scored on them, so the figure is optimistic.
+"""Real data, one seed, `search=quick` and otherwise default settings. The whole pipeline runs 13 times, each
+time without one run, so the searches and the choice of model happen inside each fold. These are the only
+curves that we have, and 24 designs have been scored on them, so the figure is optimistic.
 """
 
 from collections import Counter
@@ -15,7 +15,8 @@ OUTPUT = "extract_g"
 def measure() -> list[dict]:
     data = f"query.train={DATA / 'chamomile/curves.csv'}"
     folds = [
-        metrics(run("process=chamomile", data, f"query.test_runs=[{number}]")) for number in range(1, 14)
+        metrics(run("process=chamomile", "search=quick", data, f"query.test_runs=[{number}]"))
+        for number in range(1, 14)
     ]
 
     def averaged(key: str, model: str = "") -> float:

@@ -32,7 +32,7 @@ CHOICE = {"layers": 1, "nodes": 32, "learning_rate": 0.01, "l2": 0.0, "optimiser
 def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        timed(folder, "simshot", "run", "model=fsl_lstm", "out=out")
+        timed(folder, "simshot", "run", "model=fsl_lstm", "model.baselines=[]", "out=out")
         job = Job(compose(["process=glycerin", "model=fsl_lstm"]), folder, folder / "out")
         return _one_fit(job, 8, 8) + _one_fit(job, 32, 24) + _searches(job)
 
