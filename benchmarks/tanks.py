@@ -1,6 +1,7 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
-first 50 levels start the state. The design was settled on the training file, and one design was scored on
-the test file. The wrong simulator lowers the level when the pump runs, whatever its parameters.
+first 50 levels start the state. Designs were compared on the training file, and two were scored on the
+test file: the second lowered the highest fine-tuning rate, which had doubled the validation error.
+The wrong simulator lowers the level when the pump runs, whatever its parameters.
 """
 
 import shutil

@@ -6,7 +6,7 @@ freezings:
   first_layer: [layers.0]
   all_but_head: [layers]
 space:
-  learning_rate: {low: 0.0002, high: 0.02, log: true}
+  learning_rate: {low: 0.0002, high: 0.004, log: true} # faster rates wipe out what was pretrained
   l2: {low: 1.0e-5, high: 0.05, log: true}
   optimiser: ${network.rates.optimiser}
 iterations: 500 # the most; the sweep picks the count
