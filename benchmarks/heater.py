@@ -1,15 +1,14 @@
-"""Real data, default settings, median of three seeds: three training runs of 20 temperatures each, and ten
-test runs. One design was scored on the test file.
+"""Real data, default settings, one seed: three training runs of 20 temperatures each, and ten test runs. One
+design was scored on the test file.
 """
 
 from benchmarks.figures import figure
-from benchmarks.runs import DATA, interval_figure, over_seeds, score, winners
+from benchmarks.runs import DATA, interval_figure, metrics, run, score, winners
 
 
 def measure() -> list[dict]:
-    runs = over_seeds(
-        "process=heater", *(f"query.{part}={DATA / 'heater' / part}.csv" for part in ("train", "test"))
-    )
+    files = [f"query.{part}={DATA / 'heater' / part}.csv" for part in ("train", "test")]
+    runs = [metrics(run("process=heater", *files))]
     rmse = {m: score(runs, m, "T1_C", "mean_run_rmse") for m in ("champion", "simulator", "fsl_lstm", "lstm")}
     beside = "; ".join([winners(runs), *(f"`{m}` {rmse[m]:.2f} °C" for m in list(rmse)[1:])])
     return [
