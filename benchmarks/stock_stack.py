@@ -57,11 +57,14 @@ class Stock(pl.LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
-def search(candidate: Scratch, train: Rows, validation: Rows, trials: int, folder: Path) -> float:
-    """The best validation loss. PyTorch may use both cores here, as it does by default."""
-    folder.mkdir()
-    uri = f"sqlite:///{folder / 'mlflow.db'}"
+def create_store(folder: Path) -> str:
+    uri = f"sqlite:///{folder / 'stock.db'}"
     mlflow.MlflowClient(uri).create_experiment("stock", (folder / "artifacts").as_uri())
+    return uri
+
+
+def search(candidate: Scratch, train: Rows, validation: Rows, trials: int, uri: str) -> float:
+    """The best validation loss. PyTorch may use both cores here, as it does by default."""
     study = optuna.create_study(sampler=optuna.samplers.GPSampler(seed=0))
     torch.set_num_threads(2)
     for _ in range(trials):
@@ -80,7 +83,7 @@ def search(candidate: Scratch, train: Rows, validation: Rows, trials: int, folde
         stopping = EarlyStopping(
             "val_loss", patience=plan.iterations if plan.anneal else candidate.patience // plan.check_every
         )
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.chdir(folder):
+        with contextlib.redirect_stdout(io.StringIO()):
             trainer = pl.Trainer(
                 max_steps=plan.iterations, logger=logger, callbacks=[stopping], accelerator="cpu"
             )

@@ -2,8 +2,11 @@
 on one thread: the best of three. The searches are the default pretraining and fine-tuning studies, on two
 cores. The stock stack runs the same networks, spaces, sampler and iteration limits with a default Trainer, a
 DataLoader, early stopping and MLFlowLogger, one trial at a time; both fine-tune the same pretrained network.
+simshot's time includes its whole `register` stage.
 """
 
+import contextlib
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -21,7 +24,7 @@ from simshot.models.base import Context
 from simshot.models.neural.finetuned import FineTuned
 from simshot.models.neural.scratch import Scratch
 from simshot.predictor import storage
-from simshot.stages import layout
+from simshot.stages import layout, register
 from simshot.stages.job import Job
 from simshot.stages.pretrain import pretraining, split_support
 
@@ -30,7 +33,7 @@ CHOICE = {"layers": 1, "nodes": 32, "learning_rate": 0.01, "l2": 0.0, "optimiser
 
 
 def measure() -> list[dict]:
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         folder = Path(name)
         timed(folder, "simshot", "run", "model=fsl_lstm", "model.baselines=[]", "out=out")
         job = Job(compose(["process=glycerin", "model=fsl_lstm"]), folder, folder / "out")
@@ -93,12 +96,16 @@ def _searches(job: Job) -> list[dict]:
             job.read(layout.STUDIES)["fsl_lstm"],
         ),
     }
-    figures, ours, theirs = [], 0.0, 0.0
+    uri = os.environ["MLFLOW_TRACKING_URI"] = stock_stack.create_store(job.root)
+    started = time.perf_counter()
+    register.run(job)  # simshot logs its trials here, so all of this stage counts against it
+    figures, ours, theirs = [], time.perf_counter() - started, 0.0
+    del os.environ["MLFLOW_TRACKING_URI"]
     for name, (candidate, train, validation, study) in studies.items():
         trials = study["trials"]
         ours += max(t["started"] + t["seconds"] for t in trials) - min(t["started"] for t in trials)
         started = time.perf_counter()
-        stock = stock_stack.search(candidate, train, validation, len(trials), job.root / name)
+        stock = stock_stack.search(candidate, train, validation, len(trials), uri)
         theirs += time.perf_counter() - started
         best = min(trial["loss"] for trial in trials if trial["state"] == "complete")
         beside = f"{best:.3g} against {stock:.3g}"
