@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from simshot.data.rows import Rows
+from simshot.models.average import AverageModel
 from simshot.models.base import Context
 from simshot.models.hybrid.candidates import Correlations, Hybrid
 from simshot.models.linear import ForwardSelection, Ridge
@@ -16,6 +17,7 @@ from simshot.models.neural.finetuned import FineTuned
 from simshot.models.neural.scratch import Scratch
 from simshot.models.physics import Calibrated, Untouched
 from simshot.models.residual import GaussianProcess, Residual
+from simshot.models.together import predict_together
 from simshot.predictor import storage
 from simshot.support.bounds import TIME
 from simshot.support.design import design, simulate
@@ -76,6 +78,13 @@ def test_a_worker_fits_the_same_model_again(fitted, choice):
     elsewhere = pickle.loads(pickle.dumps(replace(candidate, context=replace(candidate.context, memo={}))))
     returned = pickle.loads(pickle.dumps(elsewhere.fit(train, choice)))
     assert_array_equal(returned.predict(rows), model.predict(rows))
+
+
+def test_it_predicts_the_same_in_company(fitted, choice):
+    candidate, rows, _, model = fitted
+    other = candidate.fit(rows, choice) if isinstance(candidate, Untouched) else model
+    models = [model, AverageModel(model.process, {"a": other, "b": model}, np.array([[0.7], [0.3]]))]
+    assert_allclose(predict_together(models, rows), [each.predict(rows) for each in models], rtol=1e-9)
 
 
 def test_it_is_the_same_after_saving(fitted, tmp_path):

@@ -23,7 +23,9 @@ class CorrectedModel(Model):
     multiplies: list[bool]  # whether that output's correction is a factor
 
     def predict(self, rows: Rows) -> Array:
-        base = self.base.predict(rows)
+        return self.correcting(rows, self.base.predict(rows))
+
+    def correcting(self, rows: Rows, base: Array) -> Array:
         return self._corrected(_features(self.process, rows, base), base)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:

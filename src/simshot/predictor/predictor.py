@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from simshot.evaluation.bias import best_gains, running_bias
 from simshot.evaluation.domain import Domain, coordinates
 from simshot.evaluation.intervals import Intervals
 from simshot.models.base import Model
+from simshot.models.together import predict_together
 from simshot.process import FileFormat, Process
 from simshot.simulators.base import Simulator
 from simshot.support.replay import named_inputs
@@ -117,21 +119,21 @@ class Predictor:
                 f"{longest}. Give at least {process.memory_rows} consecutive rows{remedy}."
             )
 
-    def predict_rows(self, rows: Rows, correct_bias: bool = False) -> Prediction:
-        blind = rows.keeping_labels(False)
-        mean = self.model.predict(blind)
-        others = self.fold_models[:: -(-len(self.fold_models) // SPREAD_MODELS)]
-        spread = np.sqrt(
-            sum(np.nan_to_num(other.predict(blind) - mean) ** 2 for other in others) / len(others)
-        )
-        half_width = self.intervals.half_width(mean, spread)
-        if correct_bias:
-            mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
+    @cached_property
+    def _possible(self) -> tuple[Array, Array]:
         least, most = np.array(
             [self.process.variables[name].physical for name in self.process.outputs], float
         ).T
-        possible = np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
-        mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *possible)
+        return np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
+
+    def predict_rows(self, rows: Rows, correct_bias: bool = False) -> Prediction:
+        folds = self.fold_models[:: -(-len(self.fold_models) // SPREAD_MODELS)]
+        mean, *others = predict_together([self.model, *folds], rows.keeping_labels(False))
+        spread = np.sqrt(np.fmax((np.array(others) - mean) ** 2, 0).mean(axis=0))  # fmax skips a blank
+        half_width = self.intervals.half_width(mean, spread)
+        if correct_bias:
+            mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
+        mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *self._possible)
         return Prediction(mean, low, high, self.domain.label(coordinates(self.process, rows)))
 
 
