@@ -13,8 +13,8 @@ import pandas as pd
 from scipy.optimize import minimize
 
 import simshot
-from simshot.advice.advise import advise
-from simshot.advice.settings import AdviceSettings, Problem
+from simshot.operating.advice.advise import advise
+from simshot.operating.advice.settings import AdviceSettings, Problem
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.simulators.glycerin.plant import ROWS_PER_HOUR, VirtualPlant

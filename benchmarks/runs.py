@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.figures import figure
 from simshot.config.project import TEMPLATE
-from simshot.sources import code_digest
+from simshot.runtime.sources import code_digest
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SEEDS = (0, 1, 2)

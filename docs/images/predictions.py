@@ -3,10 +3,10 @@
 import sys
 from pathlib import Path
 
-from simshot.files import read_json
 from simshot.process import Process
 from simshot.report.chart import styled
 from simshot.report.predictions import over_time
+from simshot.runtime.files import read_json
 from simshot.stages import layout
 from simshot.stages.report import read_results
 

@@ -12,7 +12,7 @@ os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 
 _PUBLIC = {
     "load": "simshot.api",
-    "advise": "simshot.advice.advise",
+    "advise": "simshot.operating.advice.advise",
     "Predictor": "simshot.predictor.predictor",
     "Simulator": "simshot.simulators.base",
     "Parameter": "simshot.simulators.base",
@@ -21,9 +21,9 @@ _PUBLIC = {
 __all__ = ["Parameter", "Predictor", "SimshotError", "Simulator", "advise", "load"]
 
 if TYPE_CHECKING:
-    from simshot.advice.advise import advise
     from simshot.api import load
     from simshot.errors import SimshotError
+    from simshot.operating.advice.advise import advise
     from simshot.predictor.predictor import Predictor
     from simshot.simulators.base import Parameter, Simulator
 

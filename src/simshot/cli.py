@@ -8,11 +8,12 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from simshot.errors import SimshotError
-from simshot.stopping import stop_on_signals, stop_with_parent
+from simshot.runtime.stopping import stop_on_signals, stop_with_parent
 
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
 
@@ -103,9 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "stage":
         stop_with_parent()
     try:
-        from simshot import commands
-
-        getattr(commands, name)(**options)
+        getattr(import_module(f"simshot.commands.{name}"), name)(**options)
     except SimshotError as error:
         return _fail(str(error))
     except OSError as error:

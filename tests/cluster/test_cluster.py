@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from simshot.cluster import RayWorkers
 from simshot.errors import SimshotError
+from simshot.runtime.cluster import RayWorkers
 
 # Ray probes a public address, so it gets a network of its own. Its processes end with the scenario's.
 ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]

@@ -11,7 +11,7 @@ from simshot.config.overrides import GROUPS
 from simshot.config.project import TEMPLATE
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.files import write_json
+from simshot.runtime.files import write_json
 from simshot.stages import layout
 from simshot.stages.candidates import build_candidates, build_context
 from simshot.stages.job import Job

@@ -11,7 +11,7 @@ from simshot.evaluation.validation import Comparison, Validated
 from simshot.models.base import Context
 from simshot.models.linear import Ridge
 from simshot.models.physics import Calibrated, Untouched
-from simshot.workers import InProcess
+from simshot.runtime.workers import InProcess
 
 
 @dataclass(frozen=True)

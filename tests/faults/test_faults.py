@@ -11,7 +11,7 @@ from signal import SIGINT, SIGKILL, SIGTERM
 import pytest
 
 from simshot import SimshotError
-from simshot.files import write_text
+from simshot.runtime.files import write_text
 from tests.faults.killing import (
     REPRO,
     RUN,
@@ -82,7 +82,7 @@ def test_only_the_drafts_of_dead_writers_are_removed(tmp_path):
 def test_a_signal_that_a_library_swallows_still_ends_the_run(project):
     project.with_reactor().append(
         "reactor.py",
-        "import contextlib, signal, time, simshot.stopping\nsimshot.stopping.GRACE_S = 0.1\n"
+        "import contextlib, signal, time, simshot.runtime.stopping\nsimshot.runtime.stopping.GRACE_S = 0.1\n"
         "with contextlib.suppress(SystemExit):\n    signal.raise_signal(signal.SIGTERM)\ntime.sleep(600)",
     )
     assert project.attempt(*RUN).returncode == 128 + SIGTERM

@@ -12,9 +12,9 @@ from simshot.evaluation.validation import Comparison
 from simshot.models.base import Context
 from simshot.models.linear import Ridge
 from simshot.models.physics import Untouched
+from simshot.operating.promotion import judge
 from simshot.predictor import storage
-from simshot.predictor.promotion import judge
-from simshot.workers import InProcess
+from simshot.runtime.workers import InProcess
 
 
 @pytest.fixture(scope="module")

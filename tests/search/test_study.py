@@ -7,9 +7,9 @@ import pytest
 from simshot import SimshotError
 from simshot.data.split import folds
 from simshot.models.base import Candidate, Context, Outcome
+from simshot.runtime.workers import InProcess, local_workers
 from simshot.search.study import Study, best_choice
 from simshot.search.sweep import sweep_iterations
-from simshot.workers import InProcess, local_workers
 
 
 @dataclass(frozen=True)

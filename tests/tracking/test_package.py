@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from simshot import load
-from simshot.sources import INSTALLED
+from simshot.runtime.sources import INSTALLED
 from simshot.stages.job import path_digest
 from simshot.tracking.package import write_model
 

@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from simshot.errors import SimshotError
-from simshot.progress import say
+from simshot.runtime.progress import say
 
 GROUPS = ("process", "simulator", "model", "finetune", "search", "experiment")
 PATH_KEYS = ("query.train", "query.test", "simulator.table", "out")

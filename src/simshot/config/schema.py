@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from simshot.advice.settings import AdviceSettings
+from simshot.operating.advice.settings import AdviceSettings
 from simshot.process import Process, Settings
 
 

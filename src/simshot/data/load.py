@@ -66,7 +66,7 @@ def load_measured(sources: Sequence[Source], process: Process) -> Loaded:
     for name, values in zip(process.outputs, rows.y.T, strict=True):
         if np.isnan(values).all():
             notes.append(f"{name} has no measured value.")
-    dated = gathered.clock is not None and gathered.clock.dated and process.kind != "curve"
+    dated = gathered.clock is not None and gathered.clock.dated and not process.traits.time_is_input
     return Loaded(rows, list(dict.fromkeys(notes)), dated)
 
 
@@ -85,15 +85,15 @@ def load_for_prediction(source: Source | Sequence[Source], process: Process) -> 
 def _rows(gathered: Gathered, process: Process, notes: list[str], predicting: bool) -> tuple[Rows, Array]:
     parts, timed = gathered.parts, gathered.clock is not None
     if (untimed := sum(np.count_nonzero(np.isnan(part.time)) for part in parts)) and not (
-        predicting and process.kind == "steady"
+        predicting and process.traits.rows_stand_alone
     ):
         notes.append(f"Left out {untimed:,} rows that have no readable time.")
     for name, variable in process.variables.items():
-        if variable.dead_time_s and (variable.role != "output" or not (timed or process.kind == "dynamic")):
+        if variable.dead_time_s and (variable.role != "output" or not (timed or process.traits.has_memory)):
             notes.append(f"{name}: dead_time_s has no effect, as it moves only outputs that have times.")
-    if process.kind == "curve":
+    if process.traits.time_is_input:
         parts = [with_conditions(part, process) for part in parts]
-    if process.kind == "dynamic":
+    if process.traits.has_memory:
         aligned = dynamic.align(parts, process, notes)
     else:
         aligned = (steady.for_prediction if predicting else steady.for_training)(parts, process, timed, notes)
@@ -107,7 +107,7 @@ def _rows(gathered: Gathered, process: Process, notes: list[str], predicting: bo
 def _time(aligned: Aligned, gathered: Gathered, process: Process) -> Array:
     """A dated curve counts from its first row."""
     time, run = aligned.grid.time, aligned.grid.run
-    if process.kind == "curve" and gathered.clock is not None and gathered.clock.dated:
+    if process.traits.time_is_input and gathered.clock is not None and gathered.clock.dated:
         return time - time[np.searchsorted(run, run)]
     return time.copy()
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simshot.files import publishing
 from simshot.process import Process
+from simshot.runtime.files import publishing
 
 Array = NDArray[Any]
 
@@ -72,6 +72,10 @@ class Rows:
     def targets(self) -> Array:
         """(rows, outputs) the labels that a model can be scored on: those it is not given."""
         return np.where(np.isnan(self.given), self.y, np.nan)
+
+    def coordinates(self, process: Process) -> Array:
+        """What places a row: its inputs, and on a curve its time."""
+        return np.column_stack([self.x, self.time]) if process.traits.time_is_input else self.x
 
     def keeping_labels(self, keep: Array | bool) -> Self:
         """The same rows, with labels only where `keep` is true. The inputs stay, as history."""

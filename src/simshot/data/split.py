@@ -35,7 +35,7 @@ def blocks(process: Process, rows: Rows, count: int) -> Array:
     """(rows,) the block of each labelled row, in order: whole runs if there are enough. Others get -1."""
     use, names = scorable(rows), labelled_runs(rows)
     block = np.full(len(rows), -1)
-    if len(names) >= FEWEST_RUNS or process.kind == "curve":
+    if len(names) >= FEWEST_RUNS or process.traits.whole_runs:
         number = {name: index for index, name in enumerate(names)}
         block[use] = (
             np.array([number[name] for name in rows.run_name[use]]) * min(count, len(names)) // len(names)
@@ -47,7 +47,7 @@ def blocks(process: Process, rows: Rows, count: int) -> Array:
 
 def folds(process: Process, rows: Rows, count: int) -> Array:
     """(rows,) the fold that judges each row. Curves are few and whole, so each is left out in turn."""
-    if process.kind == "curve":
+    if process.traits.whole_runs:
         return blocks(process, rows, MOST_CURVE_FOLDS)
     fold = blocks(process, rows, count)
     for measured in np.isfinite(rows.targets).T:
@@ -68,7 +68,7 @@ def searched_rows(process: Process, rows: Rows) -> Rows:
     labels = int(rows.labelled.sum())
     sizes = [int(size * 10**power) for power in range(8) for size in SEARCH_SIZES]
     cut = first_labels(rows, max((size for size in sizes if size <= labels), default=labels))
-    return rows if process.kind == "curve" or _lacks_labels(process, cut) else cut
+    return rows if process.traits.whole_runs or _lacks_labels(process, cut) else cut
 
 
 def first_labels(rows: Rows, count: int) -> Rows:
@@ -84,7 +84,7 @@ def hold_out(process: Process, rows: Rows, share: float, runs: Sequence[str]) ->
     names = labelled_runs(rows)
     for name in set(runs) - set(names):
         raise unknown("run in query.test_runs", name, names)
-    if not runs and (len(names) > FEWEST_RUNS or process.kind == "curve"):
+    if not runs and (len(names) > FEWEST_RUNS or process.traits.whole_runs):
         runs = names[-max(1, round(share * len(names))) :]
     if runs:
         return np.isin(rows.run_name, runs)
@@ -98,13 +98,13 @@ def require_labels(process: Process, rows: Rows, remark: str = "") -> None:
 
 
 def _lacks_labels(process: Process, rows: Rows) -> str | None:
-    if process.kind == "curve" and (runs := len(labelled_runs(rows))) < FEWEST_RUNS:
+    if process.traits.whole_runs and (runs := len(labelled_runs(rows))) < FEWEST_RUNS:
         found = "A lone run" if runs == 1 else f"{runs} runs"
         return f"{found} cannot show how curves depend on conditions: train on at least {FEWEST_RUNS} runs."
     counts = np.isfinite(rows.targets).sum(axis=0)
     for name, count in zip(process.outputs, counts, strict=True):
         # A curve's simulator may give outputs that nobody measured.
-        if count < FEWEST_LABELS and (process.kind != "curve" or not counts.any()):
+        if count < FEWEST_LABELS and (not process.traits.whole_runs or not counts.any()):
             return (
                 f"Too few rows: '{name}' has {count} training measurements to learn from (after the "
                 f"{process.start_rows} rows that start a run), and needs {FEWEST_LABELS}. Add measurements."

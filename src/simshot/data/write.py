@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from simshot.data.reading.column import FORMULA
 from simshot.errors import SimshotError
-from simshot.files import publishing
+from simshot.runtime.files import publishing
 
 _NEGATIVE_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from simshot.data.rows import Array, Rows
-from simshot.process import Process
+from simshot.data.rows import Array
 
 LABELS = np.array(["plant", "simulator", "outside"], dtype=object)
 MARGIN = 0.1  # a region reaches this share beyond the rows that define it
@@ -15,11 +14,6 @@ LANDMARKS = 128
 SMALLEST_REACH = 0.5  # standard deviations
 BLOCKS = 5
 CHUNK = 8192
-
-
-def coordinates(process: Process, rows: Rows) -> Array:
-    """What places a row: its inputs, and on a curve its time."""
-    return np.column_stack([rows.x, rows.time]) if process.kind == "curve" else rows.x
 
 
 @dataclass(frozen=True)

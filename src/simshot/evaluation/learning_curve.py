@@ -13,7 +13,7 @@ from simshot.data.split import FEWEST_LABELS, scorable
 from simshot.evaluation.metrics import scores
 from simshot.evaluation.validation import Entries, fit_and_predict
 from simshot.process import Process
-from simshot.progress import counted
+from simshot.runtime.progress import counted
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 

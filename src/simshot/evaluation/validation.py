@@ -13,7 +13,7 @@ from simshot.models.average import AverageModel, blend
 from simshot.models.base import Candidate, Choice, Model
 from simshot.models.loss import loss, relative_errors
 from simshot.process import Process
-from simshot.progress import counted
+from simshot.runtime.progress import counted
 
 Entries = Mapping[str, tuple[Candidate, Choice]]
 AVERAGE = "average"

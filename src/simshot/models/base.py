@@ -30,7 +30,7 @@ class Model(ABC):
     def settle(self, x: Array, time: float = 0.0) -> Array:
         """(cases, outputs) after holding each row of inputs until settled, or a curve until `time` s."""
         cases = len(x)
-        hold = self.process.memory_rows * 2 if self.process.kind == "dynamic" else 1
+        hold = self.process.settling_rows
         times = np.tile(time + np.arange(hold) * (self.process.step_s or 0.0), cases)
         rows = Rows.of(self.process, x.repeat(hold, axis=0), time=times, run=np.arange(cases).repeat(hold))
         return self.predict(rows)[hold - 1 :: hold]

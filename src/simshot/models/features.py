@@ -11,9 +11,9 @@ LAG_SHARES = (1 / 16, 1 / 6, 1 / 2)  # time constants, as shares of the process'
 
 def with_history(process: Process, rows: Rows, columns: Array) -> Array:
     """(rows, features): `columns`, then for a curve the time, and for a dynamic process lagged copies."""
-    if process.kind == "steady":
+    if process.traits.rows_stand_alone:
         return columns
-    if process.kind == "curve":
+    if process.traits.time_is_input:
         return np.column_stack([columns, rows.time, np.sqrt(np.abs(rows.time))])
     features = np.empty((len(rows), 1 + len(LAG_SHARES), columns.shape[1]))
     features[:, 0] = columns
@@ -27,10 +27,10 @@ def with_history(process: Process, rows: Rows, columns: Array) -> Array:
 
 def feature_names(process: Process) -> list[str]:
     """The names of the columns of `with_history(process, rows, rows.x)`."""
-    if process.kind == "dynamic":
+    if process.traits.has_memory:
         lags = [f" (lag {share * process.memory_rows:.3g} rows)" for share in LAG_SHARES]
         return [name + lag for lag in ("", *lags) for name in process.inputs]
-    return process.inputs + (["time", "√time"] if process.kind == "curve" else [])
+    return process.inputs + (["time", "√time"] if process.traits.time_is_input else [])
 
 
 def centre_and_scale(labelled: Array, everywhere: Array) -> tuple[Array, Array]:

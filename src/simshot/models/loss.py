@@ -30,7 +30,7 @@ def relative_errors(process: Process, rows: Rows, predicted: Array, judged: Arra
         if use.any():
             mean, spread = np.nanmean(labels), np.nanstd(labels)
             measured, guess = labels[use], np.where(np.isfinite(guess[use]), guess[use], mean)
-            if process.kind == "curve":
+            if process.traits.measure == "aad":
                 errors[column] = aad(measured, guess, rows.run[use]) / 100
             else:
                 scale = spread if spread > 1e-9 * abs(mean) else abs(mean) or 1.0  # it may be constant

@@ -29,7 +29,7 @@ class SimulatorModel(Model):
         return through_sensors(process, curves, simulated)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
-        if self.process.kind == "curve":
+        if self.process.traits.time_is_input:
             return super().settle(x, time)
         settled = self.simulator.settle(named_inputs(self.process, x), self.parameters)
         return through_sensors(self.process, self.sensor_curves, stack(settled.values, self.process.outputs))

@@ -29,7 +29,7 @@ class CorrectedModel(Model):
         return self._corrected(_features(self.process, rows, base), base)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
-        base, copies = self.base.settle(x, time), 1 + len(LAG_SHARES) * (self.process.kind == "dynamic")
+        base, copies = self.base.settle(x, time), 1 + len(LAG_SHARES) * (self.process.traits.has_memory)
         return self._corrected(np.tile(np.hstack([x, base]), copies), base)
 
     def _corrected(self, features: Array, base: Array) -> Array:
@@ -47,7 +47,7 @@ class GaussianProcess(Candidate):
     uses_simulator = False
 
     def obstacle(self) -> str | None:
-        return "it does not keep the shape of a curve" if self.context.process.kind == "curve" else None
+        return "it does not keep the shape of a curve" if self.context.process.traits.time_is_input else None
 
     def fit(self, train: Rows, choice: Choice) -> Model:
         return _with_corrections(ForwardSelection(self.context).fit(train, {}), train)

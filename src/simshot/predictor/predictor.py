@@ -12,7 +12,7 @@ from simshot.data.load import Request, Source, load_for_prediction
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.evaluation.bias import best_gains, running_bias
-from simshot.evaluation.domain import Domain, coordinates
+from simshot.evaluation.domain import Domain
 from simshot.evaluation.intervals import Intervals
 from simshot.models.base import Model
 from simshot.models.together import predict_together
@@ -110,7 +110,7 @@ class Predictor:
         if self.simulator:
             self.simulator.check(named_inputs(process, rows.x))
         longest = max(run.stop - run.start for run in rows.runs)
-        if process.kind == "dynamic" and longest < process.memory_rows and np.isnan(rows.given).all():
+        if longest < process.history_rows and np.isnan(rows.given).all():
             remedy = (
                 f", or the measured {', '.join(process.outputs)} in the first" if process.start_rows else ""
             )
@@ -134,7 +134,7 @@ class Predictor:
         if correct_bias:
             mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
         mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *self._possible)
-        return Prediction(mean, low, high, self.domain.label(coordinates(self.process, rows)))
+        return Prediction(mean, low, high, self.domain.label(rows.coordinates(self.process)))
 
 
 def label_hashes(rows: Rows) -> Array:

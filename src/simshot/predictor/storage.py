@@ -10,8 +10,8 @@ from safetensors.numpy import load_file
 from safetensors.numpy import save as tensor_bytes
 
 from simshot.errors import SimshotError
-from simshot.files import read_json, write_json
 from simshot.process import Process
+from simshot.runtime.files import read_json, write_json
 from simshot.simulators.base import Simulator
 from simshot.simulators.loading import carry_source, load_carried
 

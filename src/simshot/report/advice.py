@@ -1,10 +1,10 @@
-"""The sensitivities and the advised moves. `simshot.advice.answer` describes their JSON."""
+"""The sensitivities and the advised moves. `simshot.operating.advice.answer` describes their JSON."""
 
 from typing import Any
 
 import numpy as np
 
-from simshot.advice.text import GROUNDS
+from simshot.operating.advice.text import GROUNDS
 from simshot.report.blocks import Block, Gallery, Section, Statement, Table, listed, number
 from simshot.report.chart import BLUE, GREY, ORANGE, Chart
 from simshot.report.results import Results

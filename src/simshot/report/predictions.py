@@ -15,11 +15,11 @@ INTERVAL = f"{INTERVAL_LEVEL:.0%} interval"
 
 
 def predictions(results: Results) -> Section:
-    outputs, kind = list(results.test_scores), results.process.kind
+    outputs, traits = list(results.test_scores), results.process.traits
     thinned = " Long series are thinned evenly for drawing; the scores use every row."
     thinned *= len(results.test) > _most_points(results)
     blocks: list[Block] = []
-    if kind != "curve":
+    if not traits.time_is_input:
         caption = "The test rows, predicted from the inputs alone."
         if results.process.start_rows:
             caption = (
@@ -29,7 +29,7 @@ def predictions(results: Results) -> Section:
         blocks.append(Gallery([over_time(results, output) for output in outputs], caption + thinned))
     caption = "A perfect model would put every point on the diagonal."
     blocks.append(Gallery([_parity(results, output) for output in outputs], caption + thinned))
-    if kind == "dynamic" and len(results.ranking) > 1:
+    if traits.has_memory and len(results.ranking) > 1:
         caption = "The chosen model beside the others. A line that leaves the chart is far off."
         if len(results.ranking) > MOST_MODELS:
             caption += f" Only the best {MOST_MODELS} of {len(results.ranking)} models are drawn."
@@ -41,7 +41,7 @@ def over_time(results: Results, output: str) -> Chart:
     """The champion's predictions and their interval."""
     chart, time = _timeline(results, output, f"{output}: predicted by {results.champion}")
     columns = [results.predicted(output + suffix) for suffix in ("", "_low", "_high")]
-    if results.process.kind == "steady":  # rows stand alone, so no line joins them
+    if results.process.traits.rows_stand_alone:  # rows stand alone, so no line joins them
         rows = _thinned(results, np.isfinite(results.measured(output)))
         mean, low, high = (column[rows] for column in columns)
         chart.dots(time[rows], mean, "predicted", color=BLUE, marker="_", markersize=6)
@@ -71,7 +71,7 @@ def _timeline(results: Results, output: str, title: str) -> tuple[Chart, Array]:
     process, time = results.process, results.test.time
     steps, dated = np.diff(time, prepend=time[0]), results.query_about["dated"]
     label = "Date" if dated else f"Time ({process.time_unit})"
-    if process.kind == "steady" and (not process.time or (steps < 0).any()):
+    if process.traits.rows_stand_alone and (not process.time or (steps < 0).any()):
         time, label, dated = np.arange(len(time)) + 1.0, "Test row", False
     elif (steps < 0).any():  # each run has its own clock
         time = np.where(steps < 0, process.step_s or 0, steps).cumsum() / process.seconds_per_time_unit

@@ -36,7 +36,9 @@ def _ranking(results: Results) -> Table:
         uses = "yes" if model["uses_simulator"] else "no"
         error = None if model["loss"] is None else 100 * model["loss"]
         rows.append([name, error, role, uses, DESCRIPTIONS.get(name, "")])
-    measure = "AAD" if results.process.kind == "curve" else "RMSE as a share of the standard deviation"
+    measure = (
+        "AAD" if results.process.traits.measure == "aad" else "RMSE as a share of the standard deviation"
+    )
     return Table(
         "Ranking",
         ["Model", "Validation error (%)", "Role", "Uses the simulator", "What it is"],
@@ -48,7 +50,7 @@ def _ranking(results: Results) -> Table:
 
 
 def _scores(results: Results, output: str) -> Table:
-    metrics, extra = results.metrics, ["aad"] * (results.process.kind == "curve")
+    metrics, extra = results.metrics, ["aad"] * (results.process.traits.measure == "aad")
     test = ["rmse", "mae", "mse", "r2", *extra]
     test += ["failed"] * any(each.get(output, {}).get("failed") for each in metrics["test"].values())
     groups = {

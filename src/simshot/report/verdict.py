@@ -63,7 +63,7 @@ def _error(results: Results, output: str, score: dict[str, Any]) -> Statement:
         ("root mean square error (RMSE)", "average absolute deviation (AAD)") if explain else ("RMSE", "AAD")
     )
     detail = f"That is the {rmse} on {count(score['rows'], 'test row')}"
-    if results.process.kind == "curve" and score["aad"] is not None:
+    if results.process.traits.measure == "aad" and score["aad"] is not None:
         detail += f"; the {aad} is {number(score['aad'], 3)}%"
     detail += "." if r2 is None else f"; R² is {r2:.3f}."
     if useless := r2 is not None and r2 <= 0:
@@ -125,7 +125,7 @@ def _contest(
         f"In validation, the best model with {thing} ({first}) had {_compared(ratio)} the best without "
         f"({second})."
     )
-    measure, test = "aad" if results.process.kind == "curve" else "rmse", results.metrics["test"]
+    measure, test = results.process.traits.measure, results.metrics["test"]
     pairs = [(test[first][output][measure], test[second][output][measure]) for output in results.test_scores]
     if ratios := [_ratio(*pair) for pair in pairs if None not in pair]:
         on_test = float(np.prod(ratios) ** (1 / len(ratios)))

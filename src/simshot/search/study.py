@@ -20,9 +20,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.files import read_json, write_json
 from simshot.models.base import Candidate, Choice, Space
-from simshot.progress import counted
+from simshot.runtime.files import read_json, write_json
+from simshot.runtime.progress import counted
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 FEWEST_PEERS = 4  # complete trials before any is pruned

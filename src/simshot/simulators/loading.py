@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from simshot.errors import SimshotError
+from simshot.runtime.sources import imported_modules, module_file
 from simshot.simulators.base import Simulator
-from simshot.sources import imported_modules, module_file
 
 BUILT_IN = "simshot.simulators."
 

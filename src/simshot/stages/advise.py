@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, replace
 
-from simshot.advice.advise import advise_rows
 from simshot.data.rows import read_rows
-from simshot.files import publishing, write_json
+from simshot.operating.advice.advise import advise_rows
 from simshot.predictor import storage
+from simshot.runtime.files import publishing, write_json
 from simshot.stages import layout
 from simshot.stages.job import Job
 from simshot.tracking.package import write_model

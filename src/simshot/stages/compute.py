@@ -10,13 +10,13 @@ from typing import Any
 from filelock import FileLock
 from joblib import cpu_count
 
-from simshot.cluster import RayWorkers
 from simshot.config.project import TEMPLATE
 from simshot.data.rows import Rows
 from simshot.models.base import Candidate
+from simshot.runtime.cluster import RayWorkers
+from simshot.runtime.workers import local_workers
 from simshot.stages import layout
 from simshot.stages.job import Job, digest
-from simshot.workers import local_workers
 
 MOST_WORKERS = 6  # a default pipeline has no more tasks at once
 STUDIES = Path(".simshot/studies")  # in the project's folder

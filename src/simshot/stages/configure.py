@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from simshot.files import write_json
-from simshot.sources import code_digest
+from simshot.runtime.files import write_json
+from simshot.runtime.sources import code_digest
 from simshot.stages import layout
 from simshot.stages.job import Job, digest, path_digest
 from simshot.stages.pipeline import stage_sections

@@ -10,15 +10,15 @@ from simshot.data import split
 from simshot.data.rows import Array, Rows, read_extra, read_rows, write_rows
 from simshot.data.write import write_csv
 from simshot.errors import SimshotError
-from simshot.evaluation.domain import Domain, Region, coordinates
+from simshot.evaluation.domain import Domain, Region
 from simshot.evaluation.metrics import interval_scores, scores
 from simshot.evaluation.validation import Comparison, Validated
-from simshot.files import write_json
 from simshot.models.average import AverageModel
 from simshot.models.loss import aad_by_run
 from simshot.predictor import storage
 from simshot.predictor.predictor import Prediction, Predictor
-from simshot.progress import say
+from simshot.runtime.files import write_json
+from simshot.runtime.progress import say
 from simshot.simulators.loading import build_simulator
 from simshot.stages import compute, layout
 from simshot.stages.candidates import build_candidates, build_context, with_choices
@@ -59,7 +59,7 @@ def run(job: Job) -> None:
     if about["refit"]:
         rows, results = test, _refit(job, results, test, about["folds"])
         predictor = _finish(job, results[champion], rows, test)
-    if process.kind == "curve":
+    if process.traits.whole_runs:
         evaluation["leave_one_run_out"] = _by_run(
             job, rows, {name: each.held_out for name, each in results.items()}
         )
@@ -85,10 +85,9 @@ def _finish(job: Job, result: Validated, rows: Rows, test: Rows) -> Predictor:
     if simulator:
         simulator.check(named_inputs(process, test.x))
     labelled = np.flatnonzero(rows.labelled)
-    known = rows[: labelled[-1] + 1] if process.kind == "dynamic" else rows[labelled]
-    domain = Domain(
-        Region.around(coordinates(process, known if process.kind != "curve" else _from_start(known)))
-    )
+    known = rows[: labelled[-1] + 1] if process.traits.has_memory else rows[labelled]
+    known = _from_start(known) if process.traits.time_is_input else known
+    domain = Domain(Region.around(known.coordinates(process)))
     if selection["models"][selection["champion"]]["uses_simulator"]:
         domain = _with_support(job, domain)
     return Predictor.of(
@@ -110,7 +109,9 @@ def _from_start(rows: Rows) -> Rows:
 def _with_support(job: Job, domain: Domain) -> Domain:
     process, about = job.process, job.read(layout.SUPPORT_ABOUT)
     support = read_rows(job.out / layout.SUPPORT_ROWS, process)
-    box = np.array([about["bounds"][name] for name in process.inputs + [TIME] * (process.kind == "curve")]).T
+    box = np.array(
+        [about["bounds"][name] for name in process.inputs + [TIME] * (process.traits.time_is_input)]
+    ).T
     from_table = [process.inputs.index(name) for name in about.get("columns", [])]
     box[:, from_table] = support.x[:, from_table].min(axis=0), support.x[:, from_table].max(axis=0)
     # The plant's readings may be offset from the simulator's, and a move carries that offset along.
@@ -128,7 +129,7 @@ def _refit(job: Job, results: dict[str, Validated], rows: Rows, folds: int) -> d
     model = results[champion].model
     members = list(model.members) if isinstance(model, AverageModel) else [champion]
     entries = with_choices(job, build_candidates(job, build_context(job, rows)))
-    names = [name for name in entries if name in (results if job.process.kind == "curve" else members)]
+    names = [name for name in entries if name in (results if job.process.traits.whole_runs else members)]
     with compute.workers(job) as pool:
         fold = split.folds(job.process, rows, folds)
         comparison = Comparison.run(job.process, {name: entries[name] for name in names}, rows, fold, pool)

@@ -9,10 +9,10 @@ import pandas as pd
 from simshot.data import split
 from simshot.data.rows import Rows, read_extra, read_rows
 from simshot.data.write import write_csv
-from simshot.files import read_json, write_json
 from simshot.models.base import Candidate
+from simshot.runtime.files import read_json, write_json
+from simshot.runtime.sources import code_digest
 from simshot.search.sweep import sweep_iterations
-from simshot.sources import code_digest
 from simshot.stages import compute, layout
 from simshot.stages.candidates import build_candidates, build_context
 from simshot.stages.job import Job, path_digest

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simshot.files import publishing, read_json
+from simshot.runtime.files import publishing, read_json
 
 if TYPE_CHECKING:
     from simshot.config.schema import Config

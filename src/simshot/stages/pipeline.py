@@ -13,8 +13,8 @@ from filelock import FileLock
 from simshot.config.project import TEMPLATE, project_root
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
-from simshot.files import read_json, remove
-from simshot.progress import say
+from simshot.runtime.files import read_json, remove
+from simshot.runtime.progress import say
 from simshot.stages import layout
 from simshot.stages.job import Job, digest
 

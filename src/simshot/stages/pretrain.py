@@ -9,11 +9,11 @@ import numpy as np
 from simshot.data.rows import Rows, read_rows
 from simshot.errors import SimshotError
 from simshot.evaluation.metrics import scores
-from simshot.files import publishing, write_json
 from simshot.models.base import Context
 from simshot.predictor import storage
-from simshot.progress import say
-from simshot.sources import code_digest
+from simshot.runtime.files import publishing, write_json
+from simshot.runtime.progress import say
+from simshot.runtime.sources import code_digest
 from simshot.stages import compute, layout
 from simshot.stages.job import Job
 from simshot.support.design import with_biased_readings

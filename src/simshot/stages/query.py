@@ -9,8 +9,8 @@ from simshot.data.dataset import Dataset
 from simshot.data.load import Source, load_measured
 from simshot.data.rows import Rows, write_rows
 from simshot.errors import SimshotError
-from simshot.files import write_json
-from simshot.progress import say
+from simshot.runtime.files import write_json
+from simshot.runtime.progress import say
 from simshot.simulators.loading import call_target
 from simshot.stages import layout
 from simshot.stages.job import Job

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from simshot.progress import say
+from simshot.runtime.progress import say
 from simshot.stages import layout
 from simshot.stages.job import Job, digest, path_digest
 from simshot.tracking.record import Curve, Part, Record, Run, key, leaves
@@ -39,8 +39,8 @@ def run(job: Job) -> None:
 
 def _register(job: Job, store: Store, result: str) -> Registered:
     from simshot.data.rows import read_rows
+    from simshot.operating.promotion import Decision, judge
     from simshot.predictor import storage
-    from simshot.predictor.promotion import Decision, judge
     from simshot.tracking.registry import register
 
     def against(champion: "Predictor") -> Decision:

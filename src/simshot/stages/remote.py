@@ -13,8 +13,8 @@ from typing import TypeAlias
 
 from simshot.config.schema import Config, Workers
 from simshot.errors import SimshotError
-from simshot.files import publishing
-from simshot.progress import say
+from simshot.runtime.files import publishing
+from simshot.runtime.progress import say
 from simshot.stages import compute, layout
 from simshot.stages.job import Job
 from simshot.stages.pipeline import opened, run_stages, stage_sections

@@ -5,11 +5,11 @@ from pathlib import Path
 import pandas as pd
 
 from simshot.data.rows import read_extra, read_rows
-from simshot.files import read_json, write_text
 from simshot.predictor import storage
 from simshot.process import Process
 from simshot.report.page import render
 from simshot.report.results import Results
+from simshot.runtime.files import read_json, write_text
 from simshot.stages import layout
 from simshot.stages.job import Job
 
@@ -20,7 +20,7 @@ def run(job: Job) -> None:
 
 def read_results(out: Path, process: Process) -> Results:
     support, final = out / layout.SUPPORT_ROWS, None
-    if process.kind == "curve":  # loading a model is slow, and only curves need new predictions
+    if process.traits.whole_runs:  # loading a model is slow, and only curves need new predictions
         final = storage.load(out / layout.FINAL), read_rows(out / layout.FINAL_ROWS, process)
     return Results(
         process=process,

@@ -11,10 +11,10 @@ from simshot.errors import SimshotError
 from simshot.evaluation.learning_curve import gain_from_doubling, learning_curve
 from simshot.evaluation.metrics import scores
 from simshot.evaluation.validation import AVERAGE, Comparison, Entries
-from simshot.files import write_json
 from simshot.models.average import AverageModel
 from simshot.predictor import storage
-from simshot.progress import say
+from simshot.runtime.files import write_json
+from simshot.runtime.progress import say
 from simshot.stages import compute, layout
 from simshot.stages.candidates import build_candidates, build_context, with_choices
 from simshot.stages.job import Job

@@ -7,8 +7,8 @@ import numpy as np
 from simshot.data.load import load_cases
 from simshot.data.rows import Rows, write_rows
 from simshot.errors import SimshotError
-from simshot.files import write_json
-from simshot.progress import say
+from simshot.runtime.files import write_json
+from simshot.runtime.progress import say
 from simshot.simulators.loading import build_simulator
 from simshot.stages import layout
 from simshot.stages.job import Job

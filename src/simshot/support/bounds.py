@@ -28,7 +28,7 @@ def rounded_range(low: float, high: float) -> tuple[float, float]:
 def data_ranges(process: Process, rows: Rows) -> Bounds:
     """The rounded range of each free input. Readings that the simulator gives need none, but are listed."""
     columns = dict(zip(process.inputs, rows.x.T, strict=True))
-    if process.kind == "curve":
+    if process.traits.time_is_input:
         columns[TIME] = rows.time
     return {name: rounded_range(float(x.min()), float(x.max())) for name, x in columns.items()}
 

@@ -133,12 +133,13 @@ class _Problem:
     def __init__(self, simulator: Simulator, process: Process, rows: Rows, bent: Sequence[int] = ()) -> None:
         self.simulator, self.process, self.bent = simulator, process, bent
         self.rows = _reaching_labels(process, rows)
-        self.labelled = np.isfinite(self.rows.targets) & ((process.kind != "curve") | (self.rows.y != 0))
+        relative = process.traits.measure == "aad"
+        self.labelled = np.isfinite(self.rows.targets) & ~(relative & (self.rows.y == 0))
         self.row, self.output = np.nonzero(self.labelled)
         self.measured = self.rows.y[self.labelled]
         self.members = np.unique(self.output)[:, None] == self.output  # (measured outputs, labels)
         spread = np.array([self.measured[member].std() or 1.0 for member in self.members])
-        self.scale = np.abs(self.measured) if process.kind == "curve" else spread @ self.members
+        self.scale = np.abs(self.measured) if relative else spread @ self.members
         self.information = self.members.sum(axis=1).astype(float)
         self.stiffness = np.full(len(self.members), 1e-2)
 
@@ -225,6 +226,6 @@ def _solvable(simulator: Simulator, process: Process, rows: Rows) -> Rows:
 def _reaching_labels(process: Process, rows: Rows) -> Rows:
     """Only the rows that can affect a label."""
     needed = rows.labelled
-    if process.kind == "dynamic":
+    if process.traits.has_memory:
         needed = np.concatenate([np.maximum.accumulate(needed[run][::-1])[::-1] for run in rows.runs])
     return rows[needed]

@@ -22,16 +22,16 @@ def design(process: Process, bounds: Bounds, count: int, seed: int) -> Rows:
     """About `count` unlabelled rows: a Latin hypercube, or for a dynamic process random steps and ramps."""
     rng = np.random.default_rng(seed)
     low, high = np.array([bounds[name] for name in process.inputs]).T
-    length = {"steady": 1, "curve": POINTS_PER_CURVE, "dynamic": MEMORIES_PER_RUN * process.memory_rows}[
-        process.kind
-    ]
+    length = POINTS_PER_CURVE if process.traits.time_is_input else 1
+    if process.traits.has_memory:
+        length = MEMORIES_PER_RUN * process.memory_rows
     runs = max(count // length, FEWEST_RUNS)
-    if process.kind == "dynamic":
+    if process.traits.has_memory:
         unit = np.array([[_signal(length, process.memory_rows, rng) for _ in low] for _ in range(runs)])
         unit = unit.transpose(0, 2, 1).reshape(-1, len(low))
     else:
         unit = qmc.LatinHypercube(len(low), seed=rng).random(runs).repeat(length, axis=0)
-    if process.kind == "curve":
+    if process.traits.time_is_input:
         time = np.sort(rng.uniform(*bounds[TIME], (runs, length))).ravel()
     else:
         time = np.tile(np.arange(length) * (process.step_s or 0.0), runs)
@@ -42,7 +42,7 @@ def cases_to_export(process: Process, bounds: Bounds, count: int, seed: int) -> 
     """A Latin hypercube of the free inputs, with blank columns for an outside simulator's results."""
     free = process.with_role("manipulated", "disturbance")
     limits = {name: bounds[name] for name in free}
-    if process.kind == "curve" and process.time:
+    if process.traits.time_is_input and process.time:
         limits[process.time] = (0.0, bounds[TIME][1] / process.seconds_per_time_unit)
     low, high = np.array(list(limits.values())).T
     cases = pd.DataFrame(
@@ -77,7 +77,7 @@ def simulate(
             "simulator's units, or narrow the ranges with support.widen=0."
         )
     run, keep = cases.run, solved
-    if process.kind == "dynamic":
+    if process.traits.has_memory:
         position = np.arange(len(cases)) - np.searchsorted(run, run)
         if process.start_rows:  # to teach what measured starts say, every other run is picked up under way
             keep = solved & ((run % 2 == 0) | (position >= process.memory_rows))
@@ -106,7 +106,9 @@ def held_steady(process: Process, cases: Rows, bounds: Bounds, seed: int) -> Row
     """
     low, high = np.array([bounds[name] for name in process.inputs]).T
     x = np.where(np.isnan(cases.x), np.random.default_rng(seed).uniform(low, high, cases.x.shape), cases.x)
-    hold = 2 * process.memory_rows if process.kind == "dynamic" else 1
-    time = np.add.outer(cases.time * (process.kind == "curve"), np.arange(hold) * (process.step_s or 0.0))
+    hold = process.settling_rows
+    time = np.add.outer(
+        cases.time * (process.traits.time_is_input), np.arange(hold) * (process.step_s or 0.0)
+    )
     run = np.arange(len(cases)).repeat(hold)
     return Rows.of(process, x.repeat(hold, axis=0), cases.y.repeat(hold, axis=0), time.ravel(), run)

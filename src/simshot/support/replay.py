@@ -25,7 +25,7 @@ def replay(
     def each_case(cases: int) -> Named:
         return {name: np.repeat(values, cases) for name, values in parameters.items()}
 
-    if process.kind == "steady":
+    if process.traits.rows_stand_alone:
         settled = simulator.settle(named_inputs(process, each_set(rows.x)), each_case(len(rows)))
         return {name: values.reshape(sets, -1) for name, values in settled.values.items()}
 
@@ -35,7 +35,7 @@ def replay(
         wanted = first + np.arange((stop - first).max())
         index, real = np.minimum(wanted, stop - 1), wanted < stop  # short runs hold their last row
         time = rows.time[index] + (wanted - index) * (process.step_s or 1.0)
-        if process.kind == "dynamic":
+        if process.traits.has_memory:
             time = time - time[:, :1]
         given = each_set(rows.given[index[:, : process.start_rows]])
         start = dict(zip(process.outputs, np.moveaxis(given, -1, 0), strict=True)) if given.size else {}

@@ -9,18 +9,15 @@ from typing import Any
 
 import yaml
 
-from simshot.files import write_text
 from simshot.predictor import storage
 from simshot.predictor.predictor import Predictor
 from simshot.predictor.storage import DATA_FOLDER
 from simshot.process import Process
-from simshot.sources import INSTALLED
+from simshot.runtime.files import write_text
+from simshot.runtime.sources import INSTALLED
 
 # simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
-TRAINING_ONLY = (
-    *("stages", "config", "search", "report", "project"),
-    *("__main__.py", "cli.py", "commands.py", "scaffold.py", "cluster.py"),
-)
+TRAINING_ONLY = ("stages", "config", "search", "report", "project", "commands", "__main__.py", "cli.py")
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
     *("charset-normalizer", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),

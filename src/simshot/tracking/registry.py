@@ -13,9 +13,9 @@ from mlflow.exceptions import MlflowException
 
 from simshot.config.project import project_root
 from simshot.errors import SimshotError, unknown
+from simshot.operating.promotion import Decision
 from simshot.predictor import storage
 from simshot.predictor.predictor import Predictor
-from simshot.predictor.promotion import Decision
 from simshot.predictor.storage import DATA_FOLDER
 from simshot.tracking.record import PROMOTION, Record
 from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered

@@ -17,7 +17,7 @@ from urllib.request import url2pathname
 from filelock import FileLock
 
 from simshot.errors import SimshotError
-from simshot.files import publishing
+from simshot.runtime.files import publishing
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

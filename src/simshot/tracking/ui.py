@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 
 from simshot.config.project import project_root
 from simshot.errors import SimshotError
-from simshot.progress import say
+from simshot.runtime.progress import say
 from simshot.tracking.store import VARIABLE, Store
 
 HOST = "127.0.0.1"

@@ -110,7 +110,9 @@ def gather(pieces: list[_Piece], process: Process, notes: list[str], predicting:
             if timed and piece.block.time is not None:
                 clocks.append(read_times(piece.block.time, piece.table.numbers, process.time_unit, own_notes))
                 time = clocks[-1].seconds
-                _check_clock(clocks, piece, optional=predicting and complete and process.kind == "steady")
+                _check_clock(
+                    clocks, piece, optional=predicting and complete and process.traits.rows_stand_alone
+                )
         several = pieces[0].table is not pieces[-1].table
         notes += [f"In {name_of(piece.source)}: {note}" if several else note for note in own_notes]
         run = runs.read(piece.block.run) if piece.block.run else np.full(count, NO_RUN)
@@ -143,7 +145,7 @@ def _uses_time(pieces: list[_Piece], process: Process, complete: bool, notes: li
         if time is not None:
             if process.time and piece.table.is_wide and not find([time], process.time):
                 notes.append(f"Took '{time.name}' as the time column of {name_of(piece.source)}.")
-        elif complete and process.kind == "steady":
+        elif complete and process.traits.rows_stand_alone:
             return False
         elif complete or piece.block.run is None or not any(each.block.time for each in pieces):
             raise SimshotError(
@@ -203,9 +205,9 @@ def _with_runs(
         runs.numbers.clear()
     whole = [p for p, part in enumerate(parts) if part.run[0] == NO_RUN and part.values.keys() >= inputs]
     if clock is None:
-        apart = process.kind == "dynamic"
+        apart = process.traits.has_memory
     else:  # numbered times that start again in each file are separate records
-        apart = process.kind == "curve" or (not clock.dated and _overlap([parts[p].time for p in whole]))
+        apart = process.traits.time_is_input or (not clock.dated and _overlap([parts[p].time for p in whole]))
     if process.run or (apart and len(whole) > 1):
         for place in whole:
             name = "1" if isinstance(owner := owners[place], pd.DataFrame) else Path(owner).stem

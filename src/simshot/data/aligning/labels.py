@@ -55,7 +55,7 @@ def results(name: str, rows: Timeline, process: Process, timed: bool, notes: lis
     """An output's values on ordered rows, blank where a result is only repeated."""
     values, held = rows.column(name), process.variables[name].held
     if held is None:  # a curve may level off, and the cases of an undated table are in no order
-        in_sequence = process.kind == "dynamic" or (process.kind == "steady" and timed)
+        in_sequence = process.traits.has_memory or (process.traits.rows_stand_alone and timed)
         held = in_sequence and looks_held(values, rows.run)
     if not held or not (same := repeats(values, rows.run)).any():
         return values

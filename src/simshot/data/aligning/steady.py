@@ -38,7 +38,9 @@ def for_prediction(parts: list[Timeline], process: Process, timed: bool, notes: 
     asked = parts[0]
     whole = asked.values.keys() >= set(process.inputs)
     time = asked.time
-    if whole and process.kind == "steady" and np.isnan(time).any():  # here the time only orders the rows
+    if (
+        whole and process.traits.rows_stand_alone and np.isnan(time).any()
+    ):  # here the time only orders the rows
         time = np.nan_to_num(
             carried_forward(time, np.zeros(len(time))), nan=np.nan_to_num(np.fmin.reduce(time))
         )

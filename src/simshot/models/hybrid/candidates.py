@@ -34,7 +34,7 @@ class Correlations(Candidate):
 
     def obstacle(self) -> str | None:
         process = self.context.process
-        if process.kind != "curve" or not isinstance(self.context.simulator, SemiEmpirical):
+        if not process.traits.time_is_input or not isinstance(self.context.simulator, SemiEmpirical):
             return "it needs a process of kind 'curve', and a simulator that is SemiEmpirical"
         if set(process.inputs) != set(self.simulator.inputs):
             return (

@@ -27,7 +27,7 @@ class NetworkModel(Model):
     @classmethod
     def untrained(cls, process: Process, rows: Rows, shape: dict[str, Any], ignore: list[str]) -> Self:
         """A network scaled to the range of `rows`."""
-        x = _inputs(process, rows)
+        x = rows.coordinates(process)
         x_range = np.array([x.min(axis=0), x.max(axis=0)])
         x_range[:, [process.inputs.index(name) for name in ignore]] = 0
         return cls(process, shape, x_range, np.array([np.fmin.reduce(rows.y), np.fmax.reduce(rows.y)]), {})
@@ -49,7 +49,7 @@ class NetworkModel(Model):
         """A new torch module, with this model's weights if it has any."""
         outputs = len(self.process.outputs)
         inputs = self.x_range.shape[1] + 2 * outputs * bool(self.process.start_rows)
-        memory = self.process.memory_rows * (self.process.kind == "dynamic")
+        memory = self.process.memory_rows * (self.process.traits.has_memory)
         network = Network(inputs=inputs, outputs=outputs, memory=memory, **self.shape)
         if self.weights:
             network.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
@@ -74,7 +74,7 @@ class NetworkModel(Model):
     def features(self, rows: Rows) -> Array:
         """(rows, features): inputs scaled to [-1, 1], then any outputs that start the run, and flags."""
         half_span = (self.x_range[1] - self.x_range[0]) / 2
-        x = (_inputs(self.process, rows) - self.x_range.mean(axis=0)) / np.where(
+        x = (rows.coordinates(self.process) - self.x_range.mean(axis=0)) / np.where(
             half_span > 0, half_span, np.inf
         )
         if self.process.start_rows:
@@ -91,7 +91,3 @@ class NetworkModel(Model):
                 part, keep = index[start : start + batch], predicts[start : start + batch]
                 scaled[part[keep]] = self._network(torch.from_numpy(features[part])).numpy()[keep]
         return self.outputs(scaled)
-
-
-def _inputs(process: Process, rows: Rows) -> Array:
-    return np.column_stack([rows.x, rows.time]) if process.kind == "curve" else rows.x

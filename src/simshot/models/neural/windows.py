@@ -12,7 +12,7 @@ def windows(process: Process, rows: Rows, overlap: int = 1) -> tuple[Array, Arra
     A window is two memories long and stays inside its run. Its first half only warms the state up, except at
     the start of a run. Each row is predicted by `overlap` windows. Rows of other kinds stand alone.
     """
-    if process.kind != "dynamic":
+    if not process.traits.has_memory:
         return np.arange(len(rows))[:, None], np.ones((len(rows), 1), bool)
     memory = process.memory_rows
     stride = max(memory // overlap, 1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from simshot.advice.answer import Sensitivity
-from simshot.advice.response import Response
 from simshot.data.rows import Array
 from simshot.models.physics import SimulatorModel
+from simshot.operating.advice.answer import Sensitivity
+from simshot.operating.advice.response import Response
 
 STEP = 0.025  # of an input's limits, to each side
 NEGLIGIBLE = 0.01  # of the strongest input's effect on that output: the sign of less is no disagreement

@@ -69,7 +69,7 @@ class AdviceSettings(Settings):
                     f"{key} has nothing to move. Give a variable the role manipulated, or list it under free."
                 )
             _check_free(process, problem.free, f"{key}.free")
-            if problem.time is not None and process.kind != "curve":
+            if problem.time is not None and not process.traits.time_is_input:
                 raise SimshotError(
                     f"{key}.time is for curves; other advice is for the settled state. Remove it."
                 )

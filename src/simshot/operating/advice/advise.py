@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from simshot.advice.answer import Advice
-from simshot.advice.proposal import propose
-from simshot.advice.readings import Readings
-from simshot.advice.response import Response
-from simshot.advice.sensitivity import sensitivities
-from simshot.advice.settings import AdviceSettings
 from simshot.data.load import Request, Source
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
+from simshot.operating.advice.answer import Advice
+from simshot.operating.advice.proposal import propose
+from simshot.operating.advice.readings import Readings
+from simshot.operating.advice.response import Response
+from simshot.operating.advice.sensitivity import sensitivities
+from simshot.operating.advice.settings import AdviceSettings
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
@@ -40,11 +40,11 @@ def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
     """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state."""
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
     settings.check(process)
-    time = float(rows.time[-1]) if process.kind == "curve" else 0.0
+    time = float(rows.time[-1]) if process.traits.time_is_input else 0.0
     response = Response(predictor, Readings.after(predictor, rows), _present(process, rows), time)
     now = response.states(response.follow(response.x[None]))[0]
     basis = "Figures are for the settled state, starting from where the latest row's inputs would lead."
-    if process.kind == "curve":
+    if process.traits.time_is_input:
         at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
         basis = f"Figures start from the latest row's conditions, and sensitivities are at its time of {at}."
     problems = settings.resolved(process)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from simshot.errors import SimshotError
-from simshot.sources import INSTALLED, imported_modules
+from simshot.runtime.sources import INSTALLED, imported_modules
 
 RETRIES = 5  # of a task whose worker died; one that raises is not repeated
 ANSWER_WITHIN_S = 5

@@ -41,7 +41,7 @@ class Readings:
         slopes = _regression(process, plant.centre[:count], plant.covariance[:count, :count])
         readings = cls(process, physics, plant.centre[:count], slopes, np.zeros(count))
 
-        memory = process.memory_rows if process.kind == "dynamic" else 1
+        memory = process.history_rows
         recent = rows[rows.runs[-1]][-WARM_UP * memory :]
         if rows.runs[-1].stop - rows.runs[-1].start > len(recent):
             recent = replace(recent, given=np.full_like(recent.given, np.nan))
@@ -66,7 +66,7 @@ class Readings:
         x = self._regressed(x) + self.offset
         if self.physics and self.simulated:
             simulator, parameters = self.physics.simulator, self.physics.parameters
-            if self.process.kind == "curve":
+            if self.process.traits.time_is_input:
                 result = simulator.run(named_inputs(self.process, x[:, None]), [time], parameters)
             else:
                 result = simulator.settle(named_inputs(self.process, x), parameters)

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from simshot.advice.answer import Value
-from simshot.advice.readings import Readings
 from simshot.data.rows import Array
 from simshot.evaluation.metrics import INTERVAL_LEVEL
+from simshot.operating.advice.answer import Value
+from simshot.operating.advice.readings import Readings
 from simshot.predictor.predictor import Predictor
 
 
@@ -105,7 +105,9 @@ class Response:
     def _place(self, states: Array) -> Array:
         x = states[:, : len(self.x)]
         return (
-            np.column_stack([x, np.full(len(x), self.time)]) if self.predictor.process.kind == "curve" else x
+            np.column_stack([x, np.full(len(x), self.time)])
+            if self.predictor.process.traits.time_is_input
+            else x
         )
 
     @cached_property

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from simshot.advice.response import Effect, Response
-from simshot.advice.settings import Level, Problem
 from simshot.data.rows import Array
+from simshot.operating.advice.response import Effect, Response
+from simshot.operating.advice.settings import Level, Problem
 from simshot.process import Process
 
 AT_BOUND = 0.02  # of the largest move

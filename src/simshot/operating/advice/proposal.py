@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from simshot.advice import search
-from simshot.advice.answer import Proposal, Status, Value
-from simshot.advice.constraints import Room, constraints, reading_limits
-from simshot.advice.response import Response
-from simshot.advice.settings import Problem
 from simshot.data.rows import Array
+from simshot.operating.advice import search
+from simshot.operating.advice.answer import Proposal, Status, Value
+from simshot.operating.advice.constraints import Room, constraints, reading_limits
+from simshot.operating.advice.response import Response
+from simshot.operating.advice.settings import Problem
 
 MOVE_COST = 0.01  # of the objective's spread, for each largest move: what does not matter stays put
 BINDING = 0.03  # a margin this small, as a share of its spread over the allowed moves, stops the search
@@ -114,7 +114,7 @@ class _Solver:
     def _answer(self, status: Status, summary: str, state: Array, binding: list[str]) -> Proposal:
         process, problem, values = self.process, self.problem, self.response.values(state, self.now)
         goal = f"{problem.direction} {problem.objective}"
-        if process.kind == "curve":
+        if process.traits.time_is_input:
             goal += f" at {self.response.time / process.seconds_per_time_unit:g} {process.time_unit}"
         if problem.constraints:
             goal += ", with " + " and ".join(each.words for each in constraints(problem, process))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from simshot.errors import SimshotError
 
-INSTALLED = Path(__file__).resolve().parents[1]  # the folder that holds the simshot package
+INSTALLED = Path(__file__).resolve().parents[2]  # the folder that holds the simshot package
 DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
 
 

@@ -7,18 +7,25 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
+from simshot.commands.options import parsed_format
 from simshot.config.overrides import GROUPS
 from simshot.config.project import TEMPLATE
 from simshot.data.draft import draft_process
 from simshot.errors import SimshotError
-from simshot.files import publishing, remove
 from simshot.process import FileFormat
+from simshot.runtime.files import publishing, remove
+from simshot.runtime.progress import say
 
 COPIED = ("dvc.yaml", "params.yaml", "MLproject")
 GIT_IGNORED = ("__pycache__/", ".*.draft", "/.simshot/", "/runs/", "/dvc_plots/", "/mlflow.db*", "/mlruns/")
+
+
+def init(folder: Path, files: list[Path], targets: list[str], **file_format: Any) -> None:
+    say(write_project(folder, files, targets, parsed_format(file_format)))
 
 
 def write_project(

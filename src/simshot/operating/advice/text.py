@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from simshot.advice.answer import Advice, Proposal, Sensitivity, Value
+from simshot.operating.advice.answer import Advice, Proposal, Sensitivity, Value
 
 GROUNDS = {
     "plant": "near the plant's data",

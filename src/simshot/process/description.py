@@ -1,34 +1,16 @@
 """The description of a process: its variables, their units, roles and limits."""
 
 import codecs
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from simshot.errors import SimshotError
+from simshot.process.kinds import KINDS, KindName, Traits
+from simshot.process.settings import Settings
 
 Role = Literal["manipulated", "disturbance", "reading", "output"]
-
-
-class Settings(BaseModel):
-    """Settings that a user types: checked when read, and a misspelt key is an error."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-    @classmethod
-    def parse(cls, values: Mapping[str, Any], section: str) -> Self:
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            faults = []
-            for fault in error.errors():
-                key = ".".join(map(str, (section, *fault["loc"]))).lstrip(".")
-                reason = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-                faults.append(f"{key}: {reason.removeprefix('Value error, ')}")
-            raise SimshotError(f"Correct these settings. {'; '.join(faults)}.") from None
 
 
 class Variable(Settings):
@@ -76,10 +58,8 @@ class FileFormat(Settings):
 
 
 class Process(Settings):
-    """`steady`: each row stands alone. `dynamic`: rows are a time series. `curve`: a run is one curve."""
-
     name: str = Field(pattern=r"^[\w.-]+$")
-    kind: Literal["steady", "dynamic", "curve"]
+    kind: KindName
     variables: dict[str, Variable]
     run: str | None = None  # the column that names each run
     time: str | None = None  # the column of dates, or of numbers in `time_unit`
@@ -95,13 +75,27 @@ class Process(Settings):
     def _is_complete(self) -> Self:
         if not self.inputs or not self.outputs:
             raise ValueError("declare at least one variable with role 'output' and one with another role")
-        if self.kind == "dynamic" and self.step_s is None:
+        if self.traits.has_memory and self.step_s is None:
             raise ValueError("a dynamic process needs step_s, the seconds between rows")
-        if self.kind == "curve" and self.time is None:
+        if self.traits.time_is_input and self.time is None:
             raise ValueError("a curve process needs the name of its time column")
-        if self.kind != "dynamic" and self.start_rows:
+        if not self.traits.has_memory and self.start_rows:
             raise ValueError("only a dynamic process has a state to start: set start_rows to 0")
         return self
+
+    @property
+    def traits(self) -> Traits:
+        return KINDS[self.kind]
+
+    @property
+    def history_rows(self) -> int:
+        """How many rows, its own included, a row's outputs depend on."""
+        return self.memory_rows if self.traits.has_memory else 1
+
+    @property
+    def settling_rows(self) -> int:
+        """How many rows an input must be held for the outputs to settle."""
+        return 2 * self.memory_rows if self.traits.has_memory else 1
 
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role in roles]

@@ -1,0 +1,16 @@
+"""`simshot advise`: sensitivities and set-points, from the latest rows of a file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from simshot.api import load
+from simshot.commands.options import given
+from simshot.operating.advice import advise as advising
+from simshot.operating.advice.text import as_text
+from simshot.runtime.files import json_text
+
+
+def advise(model: str, files: list[Path], as_json: bool, **file_format: Any) -> None:
+    advice = advising.advise(load(model).reading_files(**given(file_format)), files)
+    print(json_text(asdict(advice)) if as_json else as_text(advice))

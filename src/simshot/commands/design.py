@@ -1,0 +1,29 @@
+"""`simshot design`: the cases to run in an outside simulator."""
+
+from pathlib import Path
+
+from simshot.commands.options import refuse_overwriting
+from simshot.config.compose import compose
+from simshot.config.project import project_root
+from simshot.data.write import write_csv
+from simshot.errors import SimshotError
+from simshot.runtime.progress import say
+from simshot.stages.job import Job
+from simshot.stages.query import read_query
+from simshot.support.bounds import data_ranges, widened
+from simshot.support.design import cases_to_export
+
+
+def design(settings: list[str], output: Path, cases: int) -> None:
+    job = Job(compose(settings), project_root(), Path())
+    job.allow_own_modules()
+    refuse_overwriting(output, list(map(job.user_file, job.config.query.train + job.config.query.test)))
+    if cases < 1:
+        raise SimshotError("--cases must be at least 1.")
+    bounds = widened(job.process, data_ranges(job.process, read_query(job)[0]), job.config.support.widen)
+    table = cases_to_export(job.process, bounds, cases, job.config.seed)
+    # Without its unit in the header, a column would be read back in the plant's `file_unit`.
+    write_csv(table.rename(columns={name: job.process.label(name) for name in job.process.variables}), output)
+    say(
+        f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
+    )

@@ -1,0 +1,1 @@
+"""Using a finished model: advice, and whether it should replace the champion."""

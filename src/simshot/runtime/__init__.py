@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of processes: workers, signals, atomic files and import closures."""
