@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 
+from simshot.data import draft as drafting
 from simshot.data.draft import draft_process
 from simshot.data.load import load_measured
 from simshot.errors import SimshotError
@@ -92,3 +93,28 @@ def test_patchy_columns_do_not_cost_every_row(draft):
     }
     process, rows, _ = draft([{"u": VALUES[:, 4], **patchy, "y": VALUES[:, 5]}])
     assert (process.inputs, len(rows)) == (["u", "a"], 75)
+
+
+def test_a_frame_keeps_its_names_and_its_index_is_a_column():
+    names = ["Feed (t/h)", "top  temp", "温度", "Quality"]
+    frame = pd.DataFrame(VALUES[:, :4], MINUTES, names).assign(_own=VALUES[:, 4])
+    process = drafting.draft([frame], ["Quality"], "plant", FileFormat())
+    assert (process.kind, process.time) == ("dynamic", "time")
+    assert (process.inputs, process.outputs) == ([*names[:3], "own"], ["Quality"])
+    assert process.label("Feed (t/h)") == "Feed (t/h)"
+    np.testing.assert_array_equal(load_measured([frame], process).rows.x, VALUES[:, [0, 1, 2, 4]])
+
+
+def test_a_named_time_and_run_override_the_guess():
+    table = {"Date": MINUTES[:8], "age": [0, 5, 10, 15] * 2, "P": np.repeat([1, 2], 4), "y": VALUES[:8, 0]}
+    frame = pd.DataFrame(table, pd.Index(list("aaaabbbb"), name="vessel"))
+    process = drafting.draft([frame], ["y"], "plant", FileFormat(), time="age", run="vessel")
+    assert (process.kind, process.time, process.run, process.inputs) == ("curve", "age", "vessel", ["P"])
+    assert load_measured([frame], process).rows.run_name.tolist() == list("aaaabbbb")
+    with pytest.raises(SimshotError, match=r"time column 'agee'\. Did you mean 'age'"):
+        drafting.draft([frame], ["y"], "plant", FileFormat(), time="agee")
+
+
+def test_limits_span_all_the_files_whatever_their_units(draft):
+    process, _, _ = draft([{"u (t/h)": [1, 2], "y": [3, 4]}, {"u (kg/h)": [500, 4000], "y": [5, 6]}])
+    assert process.variables["u"].limits == (0.5, 4)

@@ -1,90 +1,133 @@
 """A first description of a process, drafted from its files for a person to refine."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import yaml
+import pandas as pd
 
+from simshot.data.draft_text import as_yaml
 from simshot.data.inspect import Inspection, Tag, inspect_file, unique
-from simshot.data.reading.column import key
+from simshot.data.reading.column import key, plain
+from simshot.data.reading.layout import Expected
+from simshot.data.reading.table import Source, name_of
 from simshot.data.reading.times import is_time_name, time_unit
-from simshot.data.reading.units import split_unit
+from simshot.data.reading.units import conversion, split_unit
 from simshot.data.rows import Array
 from simshot.errors import SimshotError, unknown
 from simshot.process import FileFormat, Process
 
 _SET_POINT = re.compile(r"(?i:[._\- :](sp|set[_ ]?point))$|\dSP$")
-_ROW_NUMBER = re.compile(r"(row|case|sample)?(id|no|nr|number|index)|row|case|sample|column1|unnamed0")
-_KINDS = {
-    "steady": "each row stands alone; for a time series write dynamic, and add step_s",
-    "dynamic": "rows are a time series; if each stands alone, write steady",
-    "curve": "each run is one curve at fixed conditions",
-}
-_ROLES = """\
-  # role: manipulated (an operator may set it), disturbance (nobody can), reading (it follows from
-  #   those two) or output. Advice moves only what is manipulated, so change those roles first.
-  # limits: where the plant may be operated, drafted as the range in the data. They discard nothing.
-  # Optional: physical: [0, 100] makes a value beyond it missing; file_unit converts to unit;
-  #   dead_time_s is how long before its time stamp an output's sample was taken."""
+_ROW_NUMBER = re.compile(r"(row|case|sample)?(id|no|nr|number|index)|row|case|sample|record|column1|unnamed0")
 
 
-def draft_process(paths: Sequence[Path], targets: Sequence[str], name: str, file_format: FileFormat) -> str:
+def draft(
+    sources: Sequence[Source],
+    targets: Sequence[str],
+    name: str,
+    file_format: FileFormat,
+    time: str | None = None,
+    run: str | None = None,
+) -> Process:
+    """The process that some tables suggest. Naming the `time` or `run` column overrides the guess.
+
+    A DataFrame's columns keep their names. A file's get names that can be typed on a command line.
+    """
+    return _draft(sources, targets, name, file_format, time, run)[0]
+
+
+def draft_process(paths: Sequence[Source], targets: Sequence[str], name: str, file_format: FileFormat) -> str:
     """The text of conf/process/NAME.yaml."""
-    if not paths or not targets:
+    process, left_out = _draft(paths, targets, name, file_format, None, None)
+    return as_yaml(process, list(map(name_of, paths)), left_out)
+
+
+def _draft(
+    sources: Sequence[Source],
+    targets: Sequence[str],
+    name: str,
+    file_format: FileFormat,
+    time: str | None,
+    run: str | None,
+) -> tuple[Process, dict[str, str]]:
+    """The process, and why each other column was left out."""
+    if not len(sources) or not len(targets):
         raise SimshotError("Name a file with --from, and the column to predict with --target.")
-    files = [inspect_file(path, file_format) for path in paths]
-    tags: dict[str, Tag] = {}
-    for tag in (tag for file in files for tag in file.tags):
-        # Files may spell one tag differently, but within a file T and t are two.
-        rivals = [file for file in files if tag.name in file.table and len(_alike(tag.name, file)) > 1]
-        tags.setdefault(tag.name if rivals else key(split_unit(tag.name)[0]), tag)
-    outputs = list({(tag := _target(each, list(tags.values()))).name: tag for each in targets}.values())
-    values = {tag.name: _values(tag, files) for tag in tags.values() if tag.numeric}
+    expected = Expected(frozenset(map(key, targets)), time, run)
+    files = [inspect_file(source, file_format, expected) for source in sources]
+    _check_named("time", time, files)
+    _check_named("run", run, files)
+    tags = _tags(files)
+    outputs = list({(tag := _target(each, tags)).name: tag for each in targets}.values())
+    values = {tag.name: _values(tag, files) for tag in tags if tag.numeric}
     for tag in outputs:
         if not tag.numeric or np.isnan(values[tag.name]).all():
             raise SimshotError(f"The target '{tag.name}' holds no numbers. Choose another column.")
-    reasons = {
-        tag.name: _unfit(tag, values.get(tag.name), files) for tag in tags.values() if tag not in outputs
+    inputs, left_out = _inputs([tag for tag in tags if tag not in outputs], values, files)
+    main = max(files, key=lambda file: (sum(bool(_alike(tag.name, file)) for tag in inputs), len(file.table)))
+    names = _names(inputs, outputs, sources, main)
+    variables = {
+        names[tag.name]: _variable(names[tag.name], tag, values[tag.name], tag in outputs)
+        for tag in inputs + outputs
     }
+    timing = _timing(main, inputs, run_is_named=run is not None)
+    settings = {"name": name, **timing, "file": file_format, "variables": variables}
+    return Process.parse(settings, "process"), left_out
+
+
+def _check_named(axis: str, name: str | None, files: list[Inspection]) -> None:
+    found = (getattr(file, axis) or "" for file in files)
+    if name and _stem(name) not in map(_stem, found):
+        raise unknown(f"{axis} column", name, (column for file in files for column in file.table))
+
+
+def _tags(files: list[Inspection]) -> list[Tag]:
+    """Each tag once. Files may spell one differently, but within a file T and t are two."""
+    tags: dict[str, Tag] = {}
+    for tag in (tag for file in files for tag in file.tags):
+        rivals = [file for file in files if tag.name in file.table and len(_alike(tag.name, file)) > 1]
+        tags.setdefault(tag.name if rivals else _stem(tag.name), tag)
+    return list(tags.values())
+
+
+def _inputs(
+    tags: list[Tag], values: dict[str, Array], files: list[Inspection]
+) -> tuple[list[Tag], dict[str, str]]:
+    """The tags that can serve as inputs, and why each of the others cannot."""
+    reasons = {tag.name: _unfit(tag, values.get(tag.name), files) for tag in tags}
     for file in files:
-        reasons |= _too_blank([tag for tag in tags.values() if reasons.get(tag.name) == ""], file)
-    inputs = [tag for tag in tags.values() if reasons.get(tag.name) == ""]
+        reasons |= _too_blank([tag for tag in tags if not reasons[tag.name]], file)
+    inputs = [tag for tag in tags if not reasons[tag.name]]
     if not inputs:
         left = "; ".join(f"'{tag}' {reason}" for tag, reason in reasons.items()) or "there is no other column"
         raise SimshotError(
             f"No column can serve as an input: {left}. Add a file of process data with --from."
         )
-    main = max(files, key=lambda file: (sum(bool(_alike(tag.name, file)) for tag in inputs), len(file.table)))
+    return inputs, {tag: reason for tag, reason in reasons.items() if reason}
 
-    lines = [
-        "# @package _global_",
-        _comment(f"Drafted from {', '.join(Path(path).name for path in paths)}. It runs as it is."),
-        "process:",
-        f"  name: {_text(name)}",
-        *_timing(main, inputs),
-    ]
-    if settings := file_format.model_dump(exclude_defaults=True):
-        lines += ["  file:", *(f"    {setting}: {_value(value)}" for setting, value in settings.items())]
-    lines += [_ROLES, "  variables:"]
-    # Names that are safe already come first, so that none of them has to change.
+
+def _names(
+    inputs: list[Tag], outputs: list[Tag], sources: Sequence[Source], main: Inspection
+) -> dict[str, str]:
+    """Each tag's name as a variable, which must differ from the other columns of a prediction."""
+    frames = [source for source in sources if isinstance(source, pd.DataFrame)]
+    columns = [str(name) for frame in frames for name in (*frame.index.names, *frame.columns)]
+    own = {plain(name): name for name in columns if not name.startswith("_")}
+    wished = {tag.name: own.get(tag.name) or _safe(tag.name) for tag in inputs + outputs}
     taken = {main.time, main.run, "domain"} | {f"{t.name}_{end}" for t in outputs for end in ("low", "high")}
-    chosen = sorted(inputs + outputs, key=lambda t: _safe(t.name) != t.name)
-    names = {tag.name: unique(_safe(tag.name), taken) for tag in chosen}
-    for tag in inputs + outputs:
-        lines += _variable(names[tag.name], tag, values[tag.name], tag in outputs)
-    lines += [f"    {_comment(f'Left out: {tag!r} {reason}.')}" for tag, reason in reasons.items() if reason]
-    text = "\n".join(lines) + "\n"
-    Process.parse(yaml.safe_load(text)["process"], "process")
-    return text
+    unchanged_first = sorted(wished, key=lambda name: wished[name] != name)
+    return {name: unique(wished[name], taken) for name in unchanged_first}
+
+
+def _stem(name: str) -> str:
+    return key(split_unit(name)[0])
 
 
 def _alike(name: str, file: Inspection) -> list[str]:
-    wanted = key(split_unit(name)[0])
-    return [tag.name for tag in file.tags if key(split_unit(tag.name)[0]) == wanted]
+    wanted = _stem(name)
+    return [tag.name for tag in file.tags if _stem(tag.name) == wanted]
 
 
 def _column(tag: Tag, file: Inspection) -> Array | None:
@@ -93,15 +136,26 @@ def _column(tag: Tag, file: Inspection) -> Array | None:
 
 
 def _values(tag: Tag, files: list[Inspection]) -> Array:
-    """A tag's values in the files that give it the same unit."""
-    same = (
-        f for f in files if any(t.unit in (tag.unit, "") for t in f.tags if t.name in _alike(tag.name, f))
-    )
-    return np.concatenate([column for file in same if (column := _column(tag, file)) is not None])
+    """A tag's values in all the files, in the unit of the first."""
+    parts = []
+    for file in files:
+        if (column := _column(tag, file)) is None:
+            continue
+        units = {each.name: each.unit for each in file.tags}
+        unit = units[tag.name if tag.name in units else _alike(tag.name, file)[0]]
+        try:
+            scale, offset = conversion(unit, tag.unit) if unit and tag.unit else (1.0, 0.0)
+        except SimshotError as error:
+            raise SimshotError(
+                f"Cannot convert '{tag.name}' from '{unit}' in {file.name} to '{tag.unit}': {error}. "
+                "Export it in one unit."
+            ) from None
+        parts.append(column * scale + offset)
+    return np.concatenate(parts)
 
 
 def _target(target: str, tags: list[Tag]) -> Tag:
-    for spelling in (str, key, lambda name: key(split_unit(name)[0])):
+    for spelling in (str, key, _stem):
         if found := [tag for tag in tags if spelling(tag.name) == spelling(target)]:
             return found[0]
     raise unknown("target column", target, (tag.name for tag in tags))
@@ -151,7 +205,7 @@ def _is_condition(values: Array | None, file: Inspection) -> bool:
     )
 
 
-def _timing(file: Inspection, inputs: list[Tag]) -> list[str]:
+def _timing(file: Inspection, inputs: list[Tag], run_is_named: bool) -> dict[str, Any]:
     columns = [column for tag in inputs if (column := _column(tag, file)) is not None]
     fullest = max(columns, key=lambda column: np.count_nonzero(~np.isnan(column)))
     rows = file.timeline[~np.isnan(fullest)]
@@ -165,20 +219,17 @@ def _timing(file: Inspection, inputs: list[Tag]) -> list[str]:
         kind = "curve"
     else:
         kind = "dynamic" if file.time and regular and rows.period <= 3600 and len(rows) >= 50 else "steady"
-    lines = [f"  kind: {kind}  # {_KINDS[kind]}"]
-    if file.run and has_runs:
-        lines.append(f"  run: {_text(file.run)}")
+    timing: dict[str, Any] = {"kind": kind}
+    if file.run and (has_runs or run_is_named):
+        timing["run"] = file.run
     if file.time:
-        lines.append(f"  time: {_text(file.time)}")
+        timing["time"] = file.time
     if file.time and not dated:
         unit = time_unit(file.time)
-        lines.append(f"  time_unit: {unit if unit in ('min', 'h', 'd') else 's'}  # s, min, h or d")
+        timing["time_unit"] = unit if unit in ("min", "h", "d") else "s"
     if kind == "dynamic":
-        lines += [
-            f"  step_s: {float(f'{rows.period:.6g}'):g}  # seconds between rows",
-            f"  memory_rows: {_memory(columns, len(rows))}  # a guess at how long an input's effect lasts",
-        ]
-    return lines
+        timing |= {"step_s": float(f"{rows.period:.6g}"), "memory_rows": _memory(columns, len(rows))}
+    return timing
 
 
 def _memory(columns: list[Array], count: int) -> int:
@@ -192,18 +243,12 @@ def _memory(columns: list[Array], count: int) -> int:
     return int(np.clip(2 * np.median(lags), 4, max(4, count // 10)))
 
 
-def _variable(name: str, tag: Tag, values: Array, output: bool) -> list[str]:
-    role = (
-        "output" if output else "manipulated" if _SET_POINT.search(split_unit(tag.name)[0]) else "disturbance"
-    )
-    fields = [f"role: {role}"]
-    if name != tag.name:
-        fields.append(f"tag: {_text(tag.name)}")
-    if tag.unit:
-        fields.append(f"unit: {_text(tag.unit)}")
-    if not output:
-        fields.append(f"limits: {_value((float(np.nanmin(values)), float(np.nanmax(values))))}")
-    return [f"    {_text(name)}:", *(f"      {each}" for each in fields)]
+def _variable(name: str, tag: Tag, values: Array, output: bool) -> dict[str, Any]:
+    variable = {"role": "output", "unit": tag.unit, "tag": None if name == tag.name else tag.name}
+    if output:
+        return variable
+    role = "manipulated" if _SET_POINT.search(split_unit(tag.name)[0]) else "disturbance"
+    return variable | {"role": role, "limits": (float(np.nanmin(values)), float(np.nanmax(values)))}
 
 
 def _safe(tag: str) -> str:
@@ -213,21 +258,3 @@ def _safe(tag: str) -> str:
     letters = unicodedata.normalize("NFKD", split_unit(tag)[0]).encode("ascii", "ignore").decode()
     name = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:60]
     return name if name[:1].isalpha() else f"tag_{name}".rstrip("_")
-
-
-def _text(text: str) -> str:
-    """A YAML scalar that OmegaConf reads back as this very text."""
-    if re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII) and yaml.safe_load(text) == text:
-        return text
-    escaped = re.sub(r"(\\*)\$\{", r"\1\1\\${", "\\???" if text == "???" else text)
-    return yaml.safe_dump(escaped, default_style='"', allow_unicode=True, width=float("inf")).strip()
-
-
-def _value(value: object) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(np.format_float_positional(each, trim='-') for each in value)}]"
-    return _text(value) if isinstance(value, str) else json.dumps(value)
-
-
-def _comment(text: str) -> str:
-    return "# " + "".join(letter if letter.isprintable() else " " for letter in text)

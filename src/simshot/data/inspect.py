@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ import pandas as pd
 from simshot.data.aligning.gather import Runs
 from simshot.data.aligning.timeline import Timeline, distinct_moments, spread
 from simshot.data.reading.column import Column
-from simshot.data.reading.layout import Block, is_numeric
+from simshot.data.reading.layout import Block, Expected, find, is_numeric
 from simshot.data.reading.numbers import describe_missing
 from simshot.data.reading.sheet import MAX_CELLS, check_size
-from simshot.data.reading.table import Table, naming, read_table
+from simshot.data.reading.table import Source, Table, name_of, naming, read_table
 from simshot.data.reading.times import Times, read_times
 from simshot.data.reading.units import split_unit
 from simshot.data.rows import Array
@@ -35,7 +34,7 @@ class Tag:
 
 @dataclass(frozen=True)
 class Inspection:
-    path: Path
+    name: str
     form: str
     wide: bool  # the file had one time axis, and a column for each tag
     table: pd.DataFrame  # run, time and tags, in order of run and time
@@ -49,7 +48,7 @@ class Inspection:
 
     def text(self) -> str:
         lines = [
-            f"{self.path.name}: {self.form}",
+            f"{self.name}: {self.form}",
             f"{self.row_counts.total():,} rows: {_listed(self.row_counts)}",
             f"{self.record_counts.total():,} records: {_listed(self.record_counts)}",
             f"Clean table: {len(self.table):,} rows, {len(self.tags):,} tags",
@@ -79,14 +78,15 @@ def _listed(counts: Counter[str]) -> str:
     return "; ".join(f"{count:,} {what}" for what, count in counts.items())
 
 
-def inspect_file(path: Path, file_format: FileFormat) -> Inspection:
-    with naming(path):
-        return _inspect(Path(path), read_table(path, file_format))
+def inspect_file(source: Source, file_format: FileFormat, expected: Expected | None = None) -> Inspection:
+    expected = expected or Expected()
+    with naming(source):
+        return _inspect(name_of(source), read_table(source, file_format, expected), expected.time)
 
 
-def _inspect(path: Path, table: Table) -> Inspection:
+def _inspect(source: str, table: Table, named_time: str | None) -> Inspection:
     notes, runs, first = list(table.notes), Runs(), table.blocks[0]
-    clocks = [_clock(block, table, notes) for block in table.blocks]
+    clocks = [_clock(block, table, named_time, notes) for block in table.blocks]
     clock = clocks[0]
     if len({each and (each.dated, each.zone is None) for each in clocks}) > 1:
         raise SimshotError("Its blocks do not write their times alike. Save each as a file of its own.")
@@ -115,7 +115,7 @@ def _inspect(path: Path, table: Table) -> Inspection:
         if name in words:
             clean[name] = np.array([*words[name], None])[np.nan_to_num(column_values, nan=-1).astype(int)]
     return Inspection(
-        path=path,
+        name=source,
         form=f"{table.form}; {table.layout}",
         wide=table.is_wide,
         table=pd.DataFrame(clean, copy=False),
@@ -136,9 +136,11 @@ def unique(name: str, taken: set[str | None]) -> str:
     return free
 
 
-def _clock(block: Block, table: Table, notes: list[str]) -> Times | None:
-    times = read_times(block.time, table.numbers, "s", notes) if block.time else None
-    if times is None or not table.is_wide:
+def _clock(block: Block, table: Table, named_time: str | None, notes: list[str]) -> Times | None:
+    if block.time is None:
+        return None
+    times = read_times(block.time, table.numbers, "s", notes)
+    if not table.is_wide or find([block.time], named_time):
         return times
     known = ~np.isnan(times.seconds)
     run = Runs().read(block.run) if block.run else np.zeros(len(known), int)

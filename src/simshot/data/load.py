@@ -12,6 +12,7 @@ from simshot.data.aligning import dynamic, steady
 from simshot.data.aligning.gather import Gathered, gather, read_pieces, with_conditions
 from simshot.data.aligning.labels import Aligned
 from simshot.data.aligning.variables import match, no_column, read_variable
+from simshot.data.reading.layout import Expected
 from simshot.data.reading.table import Source, name_of, naming, read_table
 from simshot.data.rows import Array, Rows
 from simshot.data.write import iso_text
@@ -127,7 +128,7 @@ def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
     """Read a simulator's case table: steady states, each its own run. Inputs that it lacks are NaN."""
     notes: list[str] = []
     with naming(path):
-        table = read_table(path, process.file, process, cases=True)
+        table = read_table(path, process.file, Expected.of(process, cases=True))
         columns = max(match(table, process), key=len)
         values = {n: read_variable(n, process.variables[n], c, table, notes) for n, c in columns.items()}
     for needed in (process.outputs, process.inputs):

@@ -115,4 +115,4 @@ class Process(Settings):
     def label(self, name: str) -> str:
         """A variable's name with its unit, for axes and tables."""
         unit = self.variables[name].unit
-        return f"{name} ({unit})" if unit else name
+        return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name

@@ -11,7 +11,7 @@ import pandas as pd
 from simshot.data.aligning.timeline import Timeline, carried_forward, distinct_moments, spread
 from simshot.data.aligning.variables import match, no_column, read_variable
 from simshot.data.reading.column import Column
-from simshot.data.reading.layout import Block, find
+from simshot.data.reading.layout import Block, Expected, find
 from simshot.data.reading.table import Source, Table, name_of, naming, read_table
 from simshot.data.reading.times import Times, read_times
 from simshot.data.rows import Array
@@ -68,7 +68,7 @@ def read_pieces(sources: Sequence[Source], process: Process, needed: Sequence[Se
     pieces = []
     for source in sources:
         with naming(source):
-            table = read_table(source, process.file, process)
+            table = read_table(source, process.file, Expected.of(process))
             matched = match(table, process)
         pieces += [_Piece(source, table, *each) for each in zip(table.blocks, matched, strict=True)]
     present = {name for piece in pieces for name in piece.columns}

@@ -72,7 +72,7 @@ def bad_rows(flag: Column, certain: bool = False) -> Array | None:
 
 
 def apply_flags(
-    columns: list[Column], keep: set[str], notes: list[str], certain: bool = False
+    columns: list[Column], keep: frozenset[str], notes: list[str], certain: bool = False
 ) -> list[Column]:
     """Take the flags out of a block, and mark the values that they condemn.
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from simshot.data.reading.numbers import is_number
 from simshot.data.reading.times import is_time_name, time_kind
 from simshot.data.reading.units import bare, split_unit
 from simshot.errors import SimshotError
+from simshot.process import Process
 
 _RUN = re.compile(r"(run|batch|experiment|exp|lot|campaign|trial|curve)(id|no|nr|number|name)?")
 _TAG = re.compile(r".*tag(name|id|path)?|(var|variable|param|parameter|signal|point|analyte)(name|id)?")
@@ -28,6 +30,22 @@ class Block:
     columns: list[Column]  # all but the time and the run
     time: Column | None = None
     run: Column | None = None
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller knows of a source, which settles doubts about its layout."""
+
+    names: frozenset[str] = frozenset()  # keys of the columns that are measurements
+    time: str | None = None
+    run: str | None = None
+    described: bool = False  # by a process, so there is no run column unless it is named
+    cases: bool = False  # a simulator's cases, whose status is never a measurement
+
+    @classmethod
+    def of(cls, process: Process, cases: bool = False) -> Self:
+        names = (text for name, variable in process.variables.items() for text in (name, variable.tag))
+        return cls(frozenset(key(text) for text in names if text), process.time, process.run, True, cases)
 
 
 def find(columns: list[Column], name: str | None) -> list[Column]:
@@ -84,9 +102,10 @@ def _unnamed(dated: bool, place: int) -> str:
     return "time" if dated else f"column_{place + 1}"
 
 
-def as_block(columns: list[Column], time: str | None, run: str | None, variables: set[str]) -> Block:
+def as_block(columns: list[Column], expected: Expected) -> Block:
     """Pick out the time and run columns: those named, else those that look the part and are no variable."""
-    free = [column for column in columns if key(column.name) not in variables]
+    time, run = expected.time, expected.run
+    free = [column for column in columns if key(column.name) not in expected.names]
     kinds = {column: time_kind(column) for column in free}
     dates = [column for column in free if kinds[column] == "date"]
     clocks = [column for column in free if kinds[column] == "clock"]
@@ -99,7 +118,11 @@ def as_block(columns: list[Column], time: str | None, run: str | None, variables
     if dates and clocks and axis in (dates[0], clocks[0]) and not _has_clock(dates[0]):
         used = [dates[0], clocks[0]]
         axis = replace(axis, text=_joined(dates[0], clocks[0]), numbers=None, dates=None)
-    runs = find(free, run) if run else [c for c in free if not variables and _RUN.fullmatch(key(c.name))]
+    runs = (
+        find(free, run)
+        if run
+        else [c for c in free if not expected.described and _RUN.fullmatch(key(c.name))]
+    )
     used += runs[:1]
     return Block([column for column in columns if column not in used], axis, next(iter(runs), None))
 
@@ -116,7 +139,7 @@ def _joined(dates: Column, clocks: Column) -> pa.Array:
     return pc.binary_join_element_wise(days.cast(pa.string()), clocks.text.cast(pa.string()), " ")
 
 
-def long_columns(block: Block, variables: set[str]) -> tuple[Column, Column] | None:
+def long_columns(block: Block, variables: frozenset[str]) -> tuple[Column, Column] | None:
     """The tag and value columns, if the block has a row for each reading of each tag."""
     if block.time is None:
         return None

@@ -57,7 +57,9 @@ def open_sheet(path: Path, file_format: FileFormat, wanted: Collection[str] = ()
 
 
 def frame_sheet(frame: pd.DataFrame, form: str = "a DataFrame") -> Sheet:
-    if frame.index.name or frame.index.nlevels > 1 or isinstance(frame.index, pd.DatetimeIndex):
+    if not frame.index.name and isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        frame = frame.rename_axis("time")
+    if frame.index.name or frame.index.nlevels > 1:
         repeats = all(name in frame.columns for name in frame.index.names)
         frame = frame.reset_index(drop=repeats, allow_duplicates=True)
     lines = np.arange(1, len(frame) + 1)

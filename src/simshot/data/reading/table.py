@@ -12,11 +12,11 @@ import pandas as pd
 from simshot.data.reading.column import key
 from simshot.data.reading.flags import apply_flags
 from simshot.data.reading.header import find_table
-from simshot.data.reading.layout import Block, as_block, by_tag, long_columns, side_by_side
+from simshot.data.reading.layout import Block, Expected, as_block, by_tag, long_columns, side_by_side
 from simshot.data.reading.numbers import NumberReader
 from simshot.data.reading.sheet import frame_sheet, open_sheet
 from simshot.errors import SimshotError
-from simshot.process import FileFormat, Process
+from simshot.process import FileFormat
 
 Source: TypeAlias = Path | pd.DataFrame
 
@@ -55,12 +55,8 @@ def naming(source: Source) -> Iterator[None]:
         raise SimshotError(f"Cannot read '{source}': {error.strerror or error}.") from None
 
 
-def read_table(
-    source: Source, file_format: FileFormat, process: Process | None = None, cases: bool = False
-) -> Table:
-    """Find a source's blocks. A process's names settle doubts; in `cases`, a status column is always one."""
-    variables = process.variables if process else {}
-    wanted = {key(text) for name, variable in variables.items() for text in (name, variable.tag) if text}
+def read_table(source: Source, file_format: FileFormat, expected: Expected) -> Table:
+    wanted, cases = expected.names, expected.cases
     if isinstance(source, pd.DataFrame):
         sheet = frame_sheet(source)
     else:
@@ -72,9 +68,8 @@ def read_table(
     if not counts["data"]:
         raise SimshotError("It has a header but no rows of data.")
     notes = sheet.notes
-    time, run = (process.time, process.run) if process else (None, None)
     groups = side_by_side(columns)
-    blocks = [as_block(group, time, run, wanted) for group in groups if group and len(group[0])]
+    blocks = [as_block(group, expected) for group in groups if group and len(group[0])]
     layout = "wide" if len(blocks) == 1 else f"{len(blocks)} blocks side by side"
     long = long_columns(blocks[0], wanted) if len(blocks) == 1 else None
     keep = wanted | {key(column.name) for column in long or ()}
