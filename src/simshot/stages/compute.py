@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 from joblib import cpu_count
 
-from simshot.config.project import TEMPLATE
+from simshot.config.project import TEMPLATE, lasting
 from simshot.data.rows import Rows
 from simshot.models.base import Candidate
 from simshot.runtime.cluster import RayWorkers
@@ -50,7 +50,7 @@ def journal(job: Job, name: str, *identity: Any) -> Iterator[Path]:
     """The folder that keeps a study's finished work. Jobs that need one study take turns and share it."""
     search = job.config.search.model_dump(exclude={"trials"})  # more trials only add to a study
     key = digest(job.process.model_dump(exclude={"note", "file"}), job.config.seed, search, *identity)
-    folder = job.root / STUDIES / f"{name}-{key}"
+    folder = lasting(job.root) / STUDIES / f"{name}-{key}"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         yield folder
