@@ -1,9 +1,9 @@
 # The pipeline's one definition: `simshot run` follows it too, and `simshot init` copies it.
 #
 # `configure` composes the settings into config.json. Each stage may read only the sections that it lists.
-# `fingerprint.STAGE` is a hash of the code that the stage imports and of the data files that it reads,
-# wherever simshot is installed. The two long sections are listed by their hashes too: DVC would copy them
-# into dvc.lock for each stage, and parse that slowly.
+# `fingerprint.STAGE` is a hash of those sections, of the data files that the stage reads, and of the code
+# that it imports, wherever simshot is installed. The two long sections are listed only by their hashes: DVC
+# would copy them into dvc.lock for each stage, and parse that slowly.
 stages:
   configure:
     cmd: simshot stage configure
@@ -42,8 +42,9 @@ stages:
           [fingerprint.finetune, fingerprint.process, simulator, fingerprint.candidates, calibration, search,
            seed, trainer]
     deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain]
-    outs:
-      - out/stages/finetune
+    outs: [out/stages/finetune]
+    # Listed as uncached `outs`, these would switch off DVC's run cache for the stage.
+    plots:
       - out/plots/search.csv: {cache: false}
       - out/plots/sweep.csv: {cache: false}
 
@@ -72,6 +73,7 @@ stages:
     outs:
       - out/stages/evaluate
       - out/predictions.csv
+    plots:
       - out/plots/parity.csv: {cache: false}
     metrics:
       - out/metrics.json: {cache: false}
@@ -80,24 +82,16 @@ stages:
     cmd: simshot stage advise
     params:
       - out/stages/config.json: [fingerprint.advise, fingerprint.process, advice]
-    deps: [out/stages/query/test.parquet, out/stages/evaluate]
-    outs: [out/advice.json, out/model]
+    deps: [out/stages/evaluate]
+    outs:
+      - out/advice.json
+      - out/model: {persist: true} # simshot replaces its own files there, and leaves yours
 
   report:
     cmd: simshot stage report
     params:
       - out/stages/config.json: [fingerprint.report, fingerprint.process]
-    deps:
-      - out/stages/query/train.parquet
-      - out/stages/query/test.parquet
-      - out/stages/query/about.json
-      - out/stages/support
-      - out/stages/pretrain
-      - out/stages/finetune
-      - out/stages/select
-      - out/stages/evaluate
-      - out/metrics.json
-      - out/advice.json
+    deps: [out/stages/evaluate, out/advice.json]
     outs: [out/report.html]
 
   # The tracking store is not a file that DVC can watch, so this always runs. It never records a result twice.

@@ -19,14 +19,14 @@ from benchmarks.figures import figure
 from benchmarks.runs import timed
 from simshot.config.compose import compose
 from simshot.data.rows import read_rows
-from simshot.data.split import search_split
+from simshot.fitting.pretraining import pretraining, split_support
+from simshot.fitting.split import search_split
 from simshot.models.base import Context
 from simshot.models.neural.finetuned import FineTuned
 from simshot.models.neural.scratch import Scratch
 from simshot.predictor import storage
 from simshot.stages import layout, register
 from simshot.stages.job import Job
-from simshot.stages.pretrain import pretraining, split_support
 
 STEPS = 750
 CHOICE = {"layers": 1, "nodes": 32, "learning_rate": 0.01, "l2": 0.0, "optimiser": "adam"}
@@ -89,7 +89,11 @@ def _searches(job: Job) -> list[dict]:
     context = Context(process, pretrained=storage.load(job.out / layout.PRETRAINED))
     train = read_rows(job.out / layout.TRAIN, process)
     studies = {
-        "Pretraining": (pretraining(job), *split_support(job)[:2], job.read(layout.PRETRAIN_STUDY)),
+        "Pretraining": (
+            pretraining(config),
+            *split_support(config, read_rows(job.out / layout.SUPPORT_ROWS, process))[:2],
+            job.read(layout.PRETRAIN_STUDY),
+        ),
         "Fine-tuning": (
             FineTuned(context, **config.finetune.model_dump()),
             *search_split(process, train),

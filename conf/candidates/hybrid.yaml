@@ -6,10 +6,12 @@ hybrid:
 hybrid_mst0:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: mst0
+  auto: false
   settings_from: hybrid
 hybrid_mst1:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: mst1
+  auto: false
   settings_from: hybrid
 hybrid_tuned:
   _target_: simshot.models.hybrid.candidates.Hybrid

@@ -14,6 +14,6 @@ lstm: &scratch
     learning_rate: ${network.rates.learning_rate}
     l2: ${network.rates.l2}
     optimiser: ${network.rates.optimiser}
-rnn: {<<: *scratch, architecture: rnn}
-fnn: {<<: *scratch, architecture: fnn}
-narx: {<<: *scratch, architecture: narx}
+rnn: {<<: *scratch, architecture: rnn, auto: false}
+fnn: {<<: *scratch, architecture: fnn, auto: false}
+narx: {<<: *scratch, architecture: narx, auto: false}

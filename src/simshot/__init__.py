@@ -11,20 +11,41 @@ os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
 
 _PUBLIC = {
-    "load": "simshot.api",
+    "fit": "simshot.api.fit",
+    "load": "simshot.api.load",
+    "Predictor": "simshot.api.predictor",
     "advise": "simshot.operating.advice.advise",
-    "Predictor": "simshot.predictor.predictor",
     "Simulator": "simshot.simulators.base",
     "Parameter": "simshot.simulators.base",
+    "Candidate": "simshot.models.base",
+    "Model": "simshot.models.base",
+    "check_simulator": "simshot.checks.simulator",
+    "check_candidate": "simshot.checks.candidate",
     "SimshotError": "simshot.errors",
 }
-__all__ = ["Parameter", "Predictor", "SimshotError", "Simulator", "advise", "load"]
+__all__ = [
+    "Candidate",
+    "Model",
+    "Parameter",
+    "Predictor",
+    "SimshotError",
+    "Simulator",
+    "advise",
+    "check_candidate",
+    "check_simulator",
+    "fit",
+    "load",
+]
 
 if TYPE_CHECKING:
-    from simshot.api import load
+    from simshot.api.fit import fit
+    from simshot.api.load import load
+    from simshot.api.predictor import Predictor
+    from simshot.checks.candidate import check_candidate
+    from simshot.checks.simulator import check_simulator
     from simshot.errors import SimshotError
+    from simshot.models.base import Candidate, Model
     from simshot.operating.advice.advise import advise
-    from simshot.predictor.predictor import Predictor
     from simshot.simulators.base import Parameter, Simulator
 
 

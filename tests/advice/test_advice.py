@@ -9,12 +9,12 @@ import pytest
 
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.evaluation.domain import Domain, Region, coordinates
-from simshot.evaluation.intervals import Intervals
 from simshot.models.base import Model
 from simshot.models.physics import SimulatorModel
 from simshot.operating.advice.advise import advise, advise_rows
 from simshot.operating.advice.text import as_text
+from simshot.predictor.domain import Domain, Region, coordinates
+from simshot.predictor.intervals import Intervals
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import json_text

@@ -7,18 +7,19 @@ import numpy as np
 import pytest
 
 from simshot.config.compose import compose, launch
+from simshot.config.models import built_in_candidates
 from simshot.config.overrides import GROUPS
 from simshot.config.project import TEMPLATE
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.runtime.files import write_json
-from simshot.stages import layout
-from simshot.stages.candidates import build_candidates, build_context
+from simshot.fitting.candidates import build_candidates
+from simshot.stages import compute
 from simshot.stages.job import Job
 from tests.pipeline.project import Project
 
 CONF = TEMPLATE / "conf"
 OPTIONS = [(group, path.stem) for group in GROUPS for path in sorted(CONF.glob(f"{group}/*.yaml"))]
+OPTIONS += [("model", name) for name in built_in_candidates() if ("model", name) not in OPTIONS]
 
 
 @pytest.fixture(autouse=True)
@@ -167,16 +168,15 @@ def test_every_option_composes_and_builds_its_candidates(folder, group, option):
     config = compose([*process, f"{group}={option}", *["simulator.table=cases.csv"] * (option == "table")])
     assert config.choices[group] == option
 
-    job, inputs = Job(config, folder, folder), config.process.inputs
-    write_json(folder / layout.SUPPORT_ABOUT, {"bounds": {}})
-    context = build_context(job, Rows.of(config.process, np.empty((0, len(inputs)))))
-    assert set(build_candidates(job, context)) == {*config.model.contenders, *config.model.baselines}
+    setup, no_rows = compute.setup(Job(config, folder, folder)), np.empty((0, len(config.process.inputs)))
+    candidates = build_candidates(setup, Rows.of(config.process, no_rows), {}, None)
+    assert set(candidates) == {*config.model.contenders, *config.model.baselines}
 
 
 def test_the_page_on_settings_names_every_key_and_option():
     page = (TEMPLATE / "docs/settings.md").read_text(encoding="utf-8")
     config = compose().model_dump(exclude={"choices", "sweep", "varied", "fingerprint", "candidates"})
-    del config["pretrain"]["needed"], config["simulator"]
+    del config["pretrain"]["needed"], config["support"]["needed"], config["simulator"]
     keys = [key for values in config.values() if isinstance(values, dict) for key in values]
     keys += [*config, *config["process"]["variables"]["production"], *(option for _, option in OPTIONS)]
     assert [key for key in keys if f"{key}`" not in page and f"{key}." not in page] == []

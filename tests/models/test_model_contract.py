@@ -1,105 +1,74 @@
-"""What every candidate, and the model that it fits, must do."""
+"""Every candidate in conf/candidates keeps the contract, and learns."""
 
-import pickle
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
 
-from simshot.data.rows import Rows
-from simshot.models.average import AverageModel
+import simshot
+from simshot.checks.examples import Example, examples
+from simshot.config.in_memory import compose_in_memory
+from simshot.config.models import built_in_candidates
+from simshot.fitting.candidates import build_candidate
 from simshot.models.base import Context
-from simshot.models.hybrid.candidates import Correlations, Hybrid
-from simshot.models.linear import ForwardSelection, Ridge
 from simshot.models.loss import loss
-from simshot.models.neural.finetuned import FineTuned
-from simshot.models.neural.scratch import Scratch
-from simshot.models.physics import Calibrated, Untouched
-from simshot.models.residual import GaussianProcess, Residual
-from simshot.models.together import predict_together
-from simshot.predictor import storage
 from simshot.support.bounds import TIME
 from simshot.support.design import design, simulate
 
-PLAIN = {c.__name__: c for c in (Ridge, ForwardSelection, GaussianProcess, Untouched, Calibrated, Residual)}
-CURVES = {"hybrid": Hybrid, "correlations": Correlations}
-NAMES = [*PLAIN, "lstm", "rnn", "fnn", "narx", "fsl_lstm", "augmented", *CURVES]
+SETTINGS = {"scratch.iterations": 60, "finetune.iterations": 60, "model.contenders": built_in_candidates()}
+ENTRIES = compose_in_memory(SETTINGS, None).candidates
+ENTRIES["augmented"] = ENTRIES["fsl_lstm"] | {"extra_rows": 640}
 
 
-@pytest.fixture(scope="module", params=NAMES)
-def fitted(request, context, tank_log, shipped, choice, training):
-    """A candidate, synthetic rows, its training part, and the model fitted to that."""
-    name, rows = request.param, tank_log[2]
-    if name in CURVES:
-        process, simulator = shipped("chamomile")
-        bounds = {n: process.variables[n].limits for n in process.inputs} | {TIME: (600, 20000)}
-        rows, _ = simulate(simulator, process, design(process, bounds, 120, seed=0))
-        candidate = CURVES[name](Context(process, 0, simulator, bounds))
-    elif name in PLAIN:
-        candidate = PLAIN[name](context)
-    elif name in ("fsl_lstm", "augmented"):
-        extra = 640 * (name == "augmented")
-        candidate = FineTuned(context, freeze=[], freezings={}, rescale=True, extra_rows=extra, **training)
-    else:
-        candidate = Scratch(context, architecture=name, **training)
+@pytest.fixture(scope="module")
+def real_simulators(context, tank_log, shipped):
+    """Tanks with a pretrained network and measured starts, and curves from a semi-empirical simulator."""
+    process, simulator = shipped("chamomile")
+    bounds = {n: process.variables[n].limits for n in process.inputs} | {TIME: (600, 20000)}
+    curves, _ = simulate(simulator, process, design(process, bounds, 120, seed=0))
+    return [Example(context, tank_log[2]), Example(Context(process, 0, simulator, bounds), curves)]
+
+
+@pytest.fixture(params=ENTRIES)
+def build(request):
+    return lambda context: build_candidate(request.param, ENTRIES[request.param], context)
+
+
+@pytest.fixture
+def suited(build, real_simulators):
+    """The first of the real simulators that it suits; and if it is quick, the plain examples too."""
+    first = [each for each in real_simulators if not build(each.context).obstacle()][:1]
+    plain = [] if build(real_simulators[0].context).is_network else examples()
+    return first + [each for each in plain if not build(each.context).obstacle()]
+
+
+def test_it_keeps_the_contract(build, suited, choice):
+    simshot.check_candidate(build, choice, suited)
+    assert build(suited[0].context).description
+
+
+def test_it_learns_more_than_the_mean(build, suited, choice):
+    candidate, rows = build(suited[0].context), suited[0].rows
+    if type(candidate).__name__ in ("Untouched", "Mean", "LastResult"):
+        pytest.skip("it is not meant to learn")
     train = rows.keeping_labels(np.arange(len(rows)) < 0.7 * len(rows))
-    return candidate, rows, train, candidate.fit(train, choice)
+    predicted = candidate.fit(train, {"frozen": "nothing"} | choice).predict(rows)
+    unseen, process = rows.keeping_labels(~train.labelled), candidate.context.process
+    mean = np.broadcast_to(np.nanmean(train.y, axis=0), rows.y.shape)
+    assert loss(process, unseen, predicted) < 0.8 * loss(process, unseen, mean)
 
 
-def test_it_learns_more_than_the_mean(fitted):
-    candidate, rows, train, model = fitted
-    assert candidate.obstacle() is None
-    predicted, unseen = model.predict(rows), rows.keeping_labels(~train.labelled)
-    assert predicted.shape == rows.y.shape and np.isfinite(predicted).all()
-    if type(candidate) is not Untouched:
-        mean = np.broadcast_to(np.nanmean(train.y, axis=0), rows.y.shape)
-        assert loss(model.process, unseen, predicted) < 0.8 * loss(model.process, unseen, mean)
+@dataclass(frozen=True)
+class Peeker(simshot.Model):
+    def predict(self, rows):
+        return np.nan_to_num(rows.y) + rows.x[-1, 0]
 
 
-def test_predictions_never_read_a_label(fitted):
-    _, rows, _, model = fitted
-    assert_array_equal(model.predict(replace(rows, y=rows.y * 0 - 99)), model.predict(rows))
+class Peeking(simshot.Candidate):
+    def fit(self, train, choice):
+        return Peeker(self.context.process)
 
 
-def test_later_rows_do_not_change_earlier_predictions(fitted):
-    _, rows, _, model = fitted
-    assert_allclose(model.predict(rows[:53]), model.predict(rows)[:53], rtol=1e-5)
-
-
-def test_runs_do_not_affect_each_other(fitted):
-    _, rows, _, model = fitted
-    together = model.predict(rows[:40].followed_by(rows))
-    assert_allclose(together[40:], model.predict(rows), rtol=1e-5)
-
-
-def test_a_worker_fits_the_same_model_again(fitted, choice):
-    candidate, rows, train, model = fitted
-    elsewhere = pickle.loads(pickle.dumps(replace(candidate, context=replace(candidate.context, memo={}))))
-    returned = pickle.loads(pickle.dumps(elsewhere.fit(train, choice)))
-    assert_array_equal(returned.predict(rows), model.predict(rows))
-
-
-def test_it_predicts_the_same_in_company(fitted, choice):
-    candidate, rows, _, model = fitted
-    other = candidate.fit(rows, choice) if isinstance(candidate, Untouched) else model
-    models = [model, AverageModel(model.process, {"a": other, "b": model}, np.array([[0.7], [0.3]]))]
-    assert_allclose(predict_together(models, rows), [each.predict(rows) for each in models], rtol=1e-9)
-
-
-def test_it_is_the_same_after_saving(fitted, tmp_path):
-    _, rows, _, model = fitted
-    storage.save(model, tmp_path)
-    loaded = storage.load(tmp_path)
-    assert_array_equal(loaded.predict(rows), model.predict(rows))
-    assert loaded.findings() == model.findings()
-
-
-def test_settling_is_holding_the_inputs(fitted):
-    _, rows, _, model = fitted
-    process, x = model.process, rows.x[100:101]
-    if process.kind == "curve":
-        held = Rows.of(process, x, time=[3600.0])
-    else:
-        held = Rows.of(process, x.repeat(160, axis=0))
-    assert_allclose(model.settle(x, 3600.0)[0], model.predict(held)[-1], rtol=1e-3)
+def test_the_check_names_each_broken_promise():
+    with pytest.raises(simshot.SimshotError, match=r"(?s)never reads a label.*Later rows do not change"):
+        simshot.check_candidate(Peeking)

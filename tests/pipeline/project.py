@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from simshot.config.compose import compose
-from simshot.stages.job import path_digest
+from simshot.runtime.digests import path_digest
 from simshot.stages.pipeline import run_all
 
 HERE = Path(__file__).resolve().parent

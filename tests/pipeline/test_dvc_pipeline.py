@@ -53,6 +53,7 @@ EDITS = {
     "data": ("plant.csv", "70,3,55", ["query"]),
     "simulator": ("reactor.py", "# edited", ["support", "finetune", "select", "evaluate"]),
     "report page": ("../simshot/src/simshot/report/page.css", "/* edited */", ["report"]),
+    "messages": ("../simshot/src/simshot/errors.py", "# reworded", ["advise"]),  # the model has a copy
     "model": ("../simshot/src/simshot/models/neural/learner.py", "# edited", STAGES[2:7]),
 }
 
@@ -92,6 +93,33 @@ def test_a_clone_pulls_everything_from_a_folder_remote(copy, tmp_path):
 
     for name in (*SETS, "plant.csv", "out/model", "out/report.html"):
         assert clone.digest(name) == copy.digest(name), name
+
+
+def test_going_back_to_earlier_settings_comes_from_the_run_cache_and_keeps_the_users_files(copy):
+    own = ["out/plots/mine.png", "out/model/notes.txt", "out/model/data/plant.csv"]
+    for name in own:
+        (copy / name).write_text("mine")
+    settings, metrics = (copy / "params.yaml").read_text(), copy.digest("out/metrics.json")
+    copy.append("params.yaml", "finetune.iterations: 40")
+    assert repro(copy)[:4] == ["finetune", "select", "evaluate", "advise"]
+    (copy / "params.yaml").write_text(settings)
+    assert repro(copy) == ["advise"]
+    assert copy.digest("out/metrics.json") == metrics
+    assert [(copy / name).read_text() for name in own] == ["mine"] * len(own)
+
+
+def test_an_older_dvc_yaml_misses_no_edit_and_loses_no_file(copy):
+    copy.edit("dvc.yaml", "pretrain, network, search, seed, trainer]", "seed]")
+    copy.edit("dvc.yaml", "out/model: {persist: true}", "out/model")
+    copy.call("dvc", "commit", "--force")
+    copy.append("params.yaml", "pretrain.final_iterations: 50")
+    copy.call("simshot", "stage", "configure")
+    assert "pretrain" in json.loads(copy.call("dvc", "status", "--json"))
+
+    (copy / "out/model/notes.txt").write_text("mine")
+    assert "notes.txt" in copy.refusal("dvc", "repro")
+    copy.edit("dvc.yaml", "deps: [out/stages/support]", "deps: [reactor.py]")
+    assert "does not watch out/stages/support" in copy.refusal("simshot", "stage", "configure")
 
 
 def test_metrics_and_plots_are_shown(copy):

@@ -103,6 +103,18 @@ def test_a_new_file_format_reaches_the_model_although_pretraining_is_reused(proj
     assert len(list(project.root.glob(".simshot/studies/pretrain-*"))) == 1
 
 
+def test_a_rerun_leaves_the_users_files_and_simulates_nothing_that_goes_unread(project):
+    project.with_reactor()
+    own = [project / name for name in ("out/plots/mine.png", "out/model/notes.txt", "out/model/data/a.csv")]
+    for path in own:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    for seed in (0, 1):
+        project.run_here("out=out", "model=calibrated", f"seed={seed}")
+    assert [path.read_text() for path in own] == ["mine"] * len(own)
+    assert project.read("out/stages/support/about.json")["rows"] == 0
+
+
 def test_files_that_simshot_did_not_write_are_not_replaced(project):
     project.with_reactor()
     (project / "report.html").write_text("mine")

@@ -5,15 +5,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from simshot import Predictor, SimshotError
-from simshot.data.split import folds
-from simshot.evaluation.domain import Domain, Region
-from simshot.evaluation.validation import Comparison
+from simshot import SimshotError
+from simshot.fitting.split import folds
+from simshot.fitting.validation import Comparison
 from simshot.models.base import Context
 from simshot.models.linear import Ridge
 from simshot.models.physics import Untouched
 from simshot.operating.promotion import judge
 from simshot.predictor import storage
+from simshot.predictor.domain import Domain, Region
+from simshot.predictor.predictor import Predictor
+from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess
 
 
@@ -23,7 +25,9 @@ def trained(tank_log):
 
     def train(rows, candidate=Ridge):
         entries = {"m": (candidate(Context(process, 0, simulator)), {})}
-        result = Comparison.run(process, entries, rows, folds(process, rows, 5), InProcess()).results["m"]
+        result = Comparison.run(
+            process, entries, rows, folds(process, rows, 5), InProcess(), Progress()
+        ).results["m"]
         models = [result.model, *result.fold_models]
         return Predictor.of("m", models, rows, result.held_out, Domain(Region.around(rows.x)))
 
@@ -89,7 +93,7 @@ def test_synthetic_data_never_displaces_measurements(trained, tank_log):
     ("change", "message"),
     [
         ({"format_version": 99}, "newer simshot"),
-        ({"content": {"$class": "os:getcwd", "fields": {}}}, "not part of"),
+        ({"content": {"$tag": "os:getcwd", "fields": {}}}, "not part of"),
     ],
 )
 def test_a_folder_that_this_version_did_not_write_is_refused(trained, tank_log, tmp_path, change, message):

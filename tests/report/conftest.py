@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from simshot.config.compose import compose
+from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
-from simshot.stages.pipeline import stage_sections
 from simshot.stages.report import read_results
 
 QUICK = ["experiment=smoke", "workers.count=1", "model.baselines=[]"]
@@ -51,7 +51,7 @@ def odd_job(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def odd(odd_job):
-    return read_results(odd_job.out, odd_job.process)
+    return read_results(odd_job.out)
 
 
 @pytest.fixture(scope="session")
@@ -59,4 +59,4 @@ def pepper(tmp_path_factory):
     job = run_until_report(
         tmp_path_factory.mktemp("pepper"), "process=pepper", "model.contenders=[correlations,ridge]"
     )
-    return read_results(job.out, job.process)
+    return read_results(job.out)

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
+from simshot.report.glossary import DESCRIPTIONS
 
 from simshot.config.project import TEMPLATE
-from simshot.report.glossary import DESCRIPTIONS
 from simshot.report.verdict import verdict
 
 

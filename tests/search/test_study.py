@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 
 from simshot import SimshotError
-from simshot.data.split import folds
+from simshot.fitting.split import folds
 from simshot.models.base import Candidate, Context, Outcome
+from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess, local_workers
 from simshot.search.study import Study, best_choice
 from simshot.search.sweep import sweep_iterations
+from simshot.stages.journals import FolderJournal
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ class Bowl(Candidate):
 @pytest.fixture
 def run(tank_log, tmp_path):
     def run(candidate, folder, count, workers):
-        study = Study("bowl", candidate, tank_log[2], tank_log[2], tmp_path / folder, 5, 3, prune=True)
-        return study.run(count, workers)
+        study = Study(
+            "bowl", candidate, tank_log[2], tank_log[2], FolderJournal(tmp_path / folder), 5, 3, prune=True
+        )
+        return study.run(count, workers, Progress())
 
     return run
 

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 
 from simshot import SimshotError
 from simshot.data.rows import Rows
+from simshot.simulators.replay import replay
 from simshot.simulators.tanks import Tanks
 from simshot.support.bounds import rounded_range, widened
 from simshot.support.design import design, held_steady, simulate
-from simshot.support.replay import replay
 
 values = st.integers(-(10**7), 10**7).map(lambda whole: whole / 1000)
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from simshot.api import load
+from simshot.api.load import load
 from simshot.commands.options import given
 from simshot.operating.advice import advise as advising
 from simshot.operating.advice.text import as_text

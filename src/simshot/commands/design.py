@@ -20,7 +20,9 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     refuse_overwriting(output, list(map(job.user_file, job.config.query.train + job.config.query.test)))
     if cases < 1:
         raise SimshotError("--cases must be at least 1.")
-    bounds = widened(job.process, data_ranges(job.process, read_query(job)[0]), job.config.support.widen)
+    bounds = widened(
+        job.process, data_ranges(job.process, read_query(job).training.rows), job.config.support.widen
+    )
     table = cases_to_export(job.process, bounds, cases, job.config.seed)
     # Without its unit in the header, a column would be read back in the plant's `file_unit`.
     write_csv(table.rename(columns={name: job.process.label(name) for name in job.process.variables}), output)

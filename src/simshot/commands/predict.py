@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from simshot.api import load
+from simshot.api.load import load
 from simshot.commands.options import given, refuse_overwriting
 from simshot.data.write import write_csv
 from simshot.runtime.progress import say

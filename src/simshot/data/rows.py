@@ -31,6 +31,11 @@ class Rows:
     run: Array  # (rows,) a whole number for each run
     run_name: Array  # (rows,) the user's name for the run; the parts of a split run share it
 
+    def __post_init__(self) -> None:
+        # The last digits of a sum depend on how its array is laid out. A fit must not depend on that.
+        for name in ("x", "y", "given"):
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name)))
+
     @classmethod
     def of(
         cls,

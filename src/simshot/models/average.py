@@ -23,7 +23,13 @@ class AverageModel(Model):
     weights: Array  # (members, outputs)
 
     def predict(self, rows: Rows) -> Array:
-        return blend([member.predict(rows) for member in self.members.values()], self.weights)
+        return self.from_parts(rows, [member.predict(rows) for member in self.parts()])
+
+    def parts(self) -> list[Model]:
+        return list(self.members.values())
+
+    def from_parts(self, rows: Rows, predictions: list[Array]) -> Array:
+        return blend(predictions, self.weights)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
         return blend([member.settle(x, time) for member in self.members.values()], self.weights)

@@ -1,15 +1,18 @@
 """The interface of every model: a `Candidate` is a way of learning, and a `Model` is what it learnt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 from simshot.simulators.base import Simulator
+
+if TYPE_CHECKING:
+    from simshot.models.physics import SimulatorModel
 
 # One value for each searched setting.
 Choice = Mapping[str, Any]
@@ -34,6 +37,23 @@ class Model(ABC):
         times = np.tile(time + np.arange(hold) * (self.process.step_s or 0.0), cases)
         rows = Rows.of(self.process, x.repeat(hold, axis=0), time=times, run=np.arange(cases).repeat(hold))
         return self.predict(rows)[hold - 1 :: hold]
+
+    def parts(self) -> list["Model"]:
+        """The models that this one is built from. One that has any also writes `from_parts`."""
+        return []
+
+    def from_parts(self, rows: Rows, predictions: list[Array]) -> Array:
+        """The same as `predict`, given what each of `parts` predicts."""
+        raise NotImplementedError
+
+    @classmethod
+    def predict_many(cls, models: Sequence[Self], rows: Rows) -> list[Array]:
+        """Each model's predictions. A class whose models can share work does so here."""
+        return [model.predict(rows) for model in models]
+
+    def calibrated(self) -> "SimulatorModel | None":
+        """The calibrated simulator that this model is, or is built from."""
+        return next(filter(None, (part.calibrated() for part in self.parts())), None)
 
     def findings(self) -> list[dict[str, Any]]:
         """Tables of what the fit found, for the report: {"title", "note", "rows": [{column: value}]}."""
@@ -74,6 +94,12 @@ class Candidate(ABC):
 
     context: Context
     uses_simulator: ClassVar[bool] = True
+    is_network: ClassVar[bool] = False
+
+    @property
+    def description(self) -> str:
+        """What it is in a few plain words, for the report. A class attribute serves too."""
+        return ""
 
     def obstacle(self) -> str | None:
         """Why this candidate cannot model the process, if it cannot."""

@@ -62,6 +62,8 @@ class _Linear(Candidate):
 class Ridge(_Linear):
     """The penalty is chosen on blocks of the rows that the fit was given."""
 
+    description = "ridge regression"
+
     def weights(self, x: Array, y: Array) -> Array:
         errors = np.zeros(len(PENALTIES))
         for block in np.array_split(np.arange(len(y)), min(BLOCKS, len(y))):
@@ -85,6 +87,7 @@ class ForwardSelection(_Linear):
     with a further charge for each input having been picked from many.
     """
 
+    description = "a regression on a few selected inputs"
     most_inputs: int = 10
 
     def weights(self, x: Array, y: Array) -> Array:

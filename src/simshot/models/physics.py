@@ -1,15 +1,18 @@
 """The simulator as a model: untouched, or calibrated to the plant."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from simshot.calibration.calibrate import calibrate, calibrate_sensors, through_sensors
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Candidate, Choice, Context, Model
 from simshot.simulators.base import Simulator
-from simshot.support.calibration import calibrate, calibrate_sensors, through_sensors
-from simshot.support.replay import named_inputs, replay, stack
+from simshot.simulators.replay import named_inputs, replay, stack
+
+MOST_SHARED_ROWS = 2000  # beyond this a call's fixed cost no longer matters, and sharing only takes memory
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,29 @@ class SimulatorModel(Model):
         rows = replace(rows, given=through_sensors(process, curves, rows.given, back=True))
         simulated = stack(replay(self.simulator, process, rows, self.parameters), process.outputs)[0]
         return through_sensors(process, curves, simulated)
+
+    @classmethod
+    def predict_many(cls, models: Sequence[Self], rows: Rows) -> list[Array]:
+        """In one call of the simulator, with a set of parameters for each model."""
+        process, simulator = models[0].process, models[0].simulator
+        # With a sensor curve, a model reads the starting measurements its own way, so it needs its own call.
+        alike = [
+            each for each in models if each.estimates and not (each.sensor_curves and process.start_rows)
+        ]
+        if not alike or len(rows) > MOST_SHARED_ROWS:
+            return super().predict_many(models, rows)
+        sets = {
+            name: np.concatenate([each.parameters[name] for each in alike]) for name in alike[0].estimates
+        }
+        simulated = stack(replay(simulator, process, rows, sets), process.outputs)
+        shared = {
+            id(each): through_sensors(process, each.sensor_curves, y)
+            for each, y in zip(alike, simulated, strict=True)
+        }
+        return [shared[id(each)] if id(each) in shared else each.predict(rows) for each in models]
+
+    def calibrated(self) -> Self | None:
+        return self if self.estimates else None
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
         if self.process.traits.time_is_input:
@@ -52,6 +78,8 @@ class SimulatorModel(Model):
 
 @dataclass(frozen=True)
 class Untouched(Candidate):
+    description = "the simulator, untouched"
+
     def obstacle(self) -> str | None:
         return None if self.context.simulator else "it needs a simulator that is a Python class"
 
@@ -62,6 +90,8 @@ class Untouched(Candidate):
 
 @dataclass(frozen=True)
 class Calibrated(Untouched):
+    description = "the simulator, calibrated to the plant"
+
     def obstacle(self) -> str | None:
         if self.context.simulator and not self.context.simulator.parameters:
             return "the simulator declares no parameters"

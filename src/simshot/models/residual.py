@@ -23,9 +23,13 @@ class CorrectedModel(Model):
     multiplies: list[bool]  # whether that output's correction is a factor
 
     def predict(self, rows: Rows) -> Array:
-        return self.correcting(rows, self.base.predict(rows))
+        return self.from_parts(rows, [self.base.predict(rows)])
 
-    def correcting(self, rows: Rows, base: Array) -> Array:
+    def parts(self) -> list[Model]:
+        return [self.base]
+
+    def from_parts(self, rows: Rows, predictions: list[Array]) -> Array:
+        (base,) = predictions
         return self._corrected(_features(self.process, rows, base), base)
 
     def settle(self, x: Array, time: float = 0.0) -> Array:
@@ -45,6 +49,7 @@ class GaussianProcess(Candidate):
     """Far from its data a Gaussian process falls back on its base, so it gets one that extrapolates."""
 
     uses_simulator = False
+    description = "a regression on a few inputs, corrected by a Gaussian process"
 
     def obstacle(self) -> str | None:
         return "it does not keep the shape of a curve" if self.context.process.traits.time_is_input else None
@@ -55,6 +60,8 @@ class GaussianProcess(Candidate):
 
 @dataclass(frozen=True)
 class Residual(Untouched):
+    description = "the calibrated simulator plus a learnt correction"
+
     def obstacle(self) -> str | None:
         return super().obstacle() or GaussianProcess(self.context).obstacle()
 

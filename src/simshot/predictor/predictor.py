@@ -11,14 +11,14 @@ import pandas as pd
 from simshot.data.load import Request, Source, load_for_prediction
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
-from simshot.evaluation.bias import best_gains, running_bias
-from simshot.evaluation.domain import Domain
-from simshot.evaluation.intervals import Intervals
 from simshot.models.base import Model
 from simshot.models.together import predict_together
+from simshot.predictor.bias import best_gains, running_bias
+from simshot.predictor.domain import Domain
+from simshot.predictor.intervals import Intervals
 from simshot.process import FileFormat, Process
 from simshot.simulators.base import Simulator
-from simshot.support.replay import named_inputs
+from simshot.simulators.replay import named_inputs
 
 SPREAD_MODELS = 3  # each costs one more pass at prediction time
 
@@ -31,6 +31,9 @@ class Prediction:
     low: Array
     high: Array
     domain: Array
+
+    def __getitem__(self, index: Array) -> Self:
+        return type(self)(self.mean[index], self.low[index], self.high[index], self.domain[index])
 
     def columns(self, process: Process) -> dict[str, Array]:
         parts = {"": self.mean, "_low": self.low, "_high": self.high}
@@ -55,6 +58,8 @@ class Predictor:
     simulator: Simulator | None = None
     synthetic: bool = False  # whether it learnt from synthetic data
     advice: dict[str, Any] = field(default_factory=dict)  # the project's `advice` settings
+    rows: Rows | None = None  # what it learnt from; a model of format 1 has not kept them
+    dated: bool = False  # whether their time is seconds since the epoch
     file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
 
     @classmethod
@@ -65,7 +70,9 @@ class Predictor:
         final, *folds = models
         intervals, gains = Intervals.fit(rows, held_out), best_gains(final.process, rows, held_out)
         seen = label_hashes(rows)
-        return cls(name, final, folds, intervals, domain, gains, seen, held_out[rows.labelled], **rest)
+        return cls(
+            name, final, folds, intervals, domain, gains, seen, held_out[rows.labelled], rows=rows, **rest
+        )
 
     @property
     def process(self) -> Process:
@@ -82,7 +89,7 @@ class Predictor:
             file = FileFormat.parse(process.file.model_dump() | self.file_format, "process.file")
             process = process.model_copy(update={"file": file})
         request = load_for_prediction(data, process)
-        self.check(request.rows)
+        self.refuse_unfit(request.rows)
         return request
 
     def predict(self, data: Source | Sequence[Source], correct_bias: bool = False) -> pd.DataFrame:
@@ -104,7 +111,7 @@ class Predictor:
         result.attrs["notes"] = request.notes + [note] * bool(failed)
         return result
 
-    def check(self, rows: Rows) -> None:
+    def refuse_unfit(self, rows: Rows) -> None:
         """Refuse rows that are impossible, or too few to tell the state of the process."""
         process = self.process
         if self.simulator:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from simshot.data.rows import Rows
-from simshot.data.split import MOST_CURVE_FOLDS, labelled_runs
+from simshot.fitting.split import MOST_CURVE_FOLDS, labelled_runs
 from simshot.report.blocks import Block, Gallery, Section, Statement, Table
 from simshot.report.chart import BLUE, ORANGE, Chart
 from simshot.report.predictions import INTERVAL
@@ -17,10 +17,10 @@ MOST_CHARTS = 30
 
 
 def curves(results: Results) -> Section:
-    if not results.final:
+    if not (results.process.traits.time_is_input and (learnt := results.predictor.rows)):
         return Section("Curves")
     blocks = _curves(results)
-    left_out = "one run" if len(labelled_runs(results.final[1])) <= MOST_CURVE_FOLDS else "a few runs"
+    left_out = "one run" if len(labelled_runs(learnt)) <= MOST_CURVE_FOLDS else "a few runs"
     for key, title in (("test_by_run", "held-out runs"), ("leave_one_run_out", f"leaving {left_out} out")):
         blocks += [
             _deviations(results, f"AAD (%) of {output}, {title}", by_model)
@@ -34,8 +34,7 @@ def curves(results: Results) -> Section:
 
 
 def _curves(results: Results) -> list[Block]:
-    assert results.final
-    process, predictor, test = results.process, results.final[0], results.test
+    process, predictor, test = results.process, results.predictor, results.test
     runs = [(test[run], run) for run in test.runs[:MOST_CHARTS]]
     total = len(test.runs) + len(results.train.runs)
     shown: list[tuple[Rows, slice | None]] = [

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from simshot.data.rows import Array
-from simshot.evaluation.metrics import INTERVAL_LEVEL
+from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Block, Gallery, Section, with_unit
 from simshot.report.chart import BLUE, GREY, Chart, line_style
 from simshot.report.results import Results
@@ -58,7 +58,7 @@ def _rivals(results: Results, output: str) -> Chart:
     low, high = chart.axes.get_ylim()
     names = [results.champion, *(name for name in results.ranking if name != results.champion)]
     for index, name in enumerate(names[:MOST_MODELS]):
-        x, y = _lines(results, time, results.predicted(f"{name}/{output}"))
+        x, y = _lines(results, time, results.rivals[name][:, results.process.outputs.index(output)])
         emphasis = {"lw": 1.0} if index else {"lw": 1.6, "zorder": 2.5}
         chart.plot(x, y, name, **line_style(index), **emphasis)
     (least, most), room = chart.axes.get_ylim(), (high - low) / 2
@@ -95,8 +95,8 @@ def _parity(results: Results, output: str) -> Chart:
     chart = Chart(
         "medium", output, with_unit("Measured", unit), with_unit("Predicted", unit), results.synthetic
     )
-    if results.final:  # curves have few test runs, so the others are shown too
-        predictor, learnt = results.final
+    predictor = results.predictor
+    if results.process.traits.whole_runs and (learnt := predictor.rows):  # test runs are few, so show all
         column = results.process.outputs.index(output)
         measured = learnt.targets[learnt.labelled, column]
         rows = _thinned(results, np.isfinite(measured))

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from simshot.evaluation.metrics import INTERVAL_LEVEL
+from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Block, Section, Table
-from simshot.report.glossary import DESCRIPTIONS
 from simshot.report.results import Results
 from simshot.report.verdict import independent_test_samples
 
@@ -35,7 +34,7 @@ def _ranking(results: Results) -> Table:
         role = "chosen" if name == results.champion else "contender" if model["contender"] else "baseline"
         uses = "yes" if model["uses_simulator"] else "no"
         error = None if model["loss"] is None else 100 * model["loss"]
-        rows.append([name, error, role, uses, DESCRIPTIONS.get(name, "")])
+        rows.append([name, error, role, uses, model["description"]])
     measure = (
         "AAD" if results.process.traits.measure == "aad" else "RMSE as a share of the standard deviation"
     )

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from simshot.data.correlation import independent_count
-from simshot.evaluation.metrics import INTERVAL_LEVEL
-from simshot.evaluation.validation import AVERAGE
+from simshot.fitting.validation import AVERAGE
+from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Section, Statement, amount, count, listed, number
-from simshot.report.glossary import DESCRIPTIONS, NETWORKS, WITHOUT_NETWORK
 from simshot.report.results import Results
 
 CLEAR_GAP = 0.05  # validation errors that differ by a smaller share count as level
@@ -47,7 +46,7 @@ def _champion(results: Results) -> Statement:
         f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
         f"{about['test_labels']:,} others, which played no part in any choice."
     )
-    words = f"{name}: {DESCRIPTIONS[name]}" if name in DESCRIPTIONS else name
+    words = ": ".join(filter(None, [name, models[name]["description"]]))
     if name == AVERAGE:
         weights = [table["rows"] for table in results.evaluation["findings"] if table["model"] == AVERAGE]
         words = f"a weighted average of {listed(row['model'] for row in weights[0])}"
@@ -102,9 +101,13 @@ def _network(results: Results) -> Statement:
         "The neural network did not earn its place: a simpler model is as good.",
         "The neural network did not earn its place: a simpler model does better.",
     )
-    contest = _contest(results, (NETWORKS, WITHOUT_NETWORK), "a network", answers)
+    kinds = {
+        name: each["is_network"] for name, each in results.selection["models"].items() if name != AVERAGE
+    }
+    networks = [name for name in kinds if kinds[name]]
+    contest = _contest(results, (networks, kinds.keys() - networks), "a network", answers)
     # A network that lost is a warning only to those who are given it.
-    return Statement(contest.answer, contest.detail, contest.caution and results.champion in NETWORKS)
+    return Statement(contest.answer, contest.detail, contest.caution and results.champion in networks)
 
 
 def _contest(

@@ -19,18 +19,25 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def publishing(path: Path) -> Iterator[Path]:
-    """Yield a free path for a file or folder, which takes the place of `path` once the block succeeds."""
+def drafting(path: Path) -> Iterator[Path]:
+    """Yield a free path beside `path`. Whatever is left there is removed, after a kill by the next writer."""
     path.parent.mkdir(parents=True, exist_ok=True)
     _remove_abandoned_drafts(path)
     draft = _draft_of(path)
     try:
         yield draft
+    finally:
+        remove(draft)
+
+
+@contextmanager
+def publishing(path: Path) -> Iterator[Path]:
+    """Yield a free path for a file or folder, which takes the place of `path` once the block succeeds."""
+    with drafting(path) as draft:
+        yield draft
         if draft.is_dir():
             remove(path)
         draft.replace(path)
-    finally:
-        remove(draft)
 
 
 def _draft_of(path: Path, mark: str = "") -> Path:
@@ -52,11 +59,14 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-def json_text(content: Any) -> str:
-    """Strict JSON: arrays become lists, and NaN and infinity become null."""
+def as_json(content: Any) -> Any:
+    """What strict JSON makes of it: arrays become lists, and NaN and infinity become None."""
     loose = json.dumps(content, default=lambda array: array.tolist())
-    strict = json.loads(loose, parse_constant=lambda _: None)
-    return json.dumps(strict, indent=1, ensure_ascii=False)
+    return json.loads(loose, parse_constant=lambda _: None)
+
+
+def json_text(content: Any) -> str:
+    return json.dumps(as_json(content), indent=1, ensure_ascii=False)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -10,6 +10,8 @@ from simshot.errors import SimshotError
 
 INSTALLED = Path(__file__).resolve().parents[2]  # the folder that holds the simshot package
 DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
+# Messages, workers, tracking and the composing of settings, whose values are watched apart.
+PLUMBING = ("simshot.errors", "simshot.runtime", "simshot.config", "simshot.tracking", "simshot.api")
 
 
 def module_file(name: str, root: Path) -> Path | None:
@@ -18,12 +20,12 @@ def module_file(name: str, root: Path) -> Path | None:
     return next((path for path in (base / "__init__.py", Path(f"{base}.py")) if path.is_file()), None)
 
 
-def imported_modules(names: Iterable[str], root: Path) -> dict[str, Path]:
+def imported_modules(names: Iterable[str], root: Path, skipped: tuple[str, ...] = ()) -> dict[str, Path]:
     """These modules (or things inside modules), and all of simshot's and the project's that they import."""
     found: dict[str, Path] = {}
     waiting, seen = [name.replace(":", ".") for name in names], {""}
     while waiting:
-        if (name := waiting.pop()) not in seen:
+        if (name := waiting.pop()) not in seen and not name.startswith(skipped):
             seen.add(name)
             waiting.append(name.rpartition(".")[0])
             if path := module_file(name, root):
@@ -36,10 +38,13 @@ def imported_modules(names: Iterable[str], root: Path) -> dict[str, Path]:
     return found
 
 
-def code_digest(names: Iterable[str], root: Path) -> str:
-    """Changes when any imported module does, or a data file in one of their packages."""
+def code_digest(names: Iterable[str], root: Path, plumbing: bool = False) -> str:
+    """Changes when an imported module does, or a data file in one of their packages.
+
+    Modules that decide no result count only with `plumbing`.
+    """
     digest = hashlib.sha256()
-    for _, path in sorted(imported_modules(names, root).items()):
+    for _, path in sorted(imported_modules(names, root, skipped=() if plumbing else PLUMBING).items()):
         beside = sorted(path.parent.iterdir()) if path.name == "__init__.py" else []
         for file in [path, *(file for file in beside if file.suffix in DATA_SUFFIXES)]:
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))

@@ -12,6 +12,9 @@ from typing import Any
 
 from simshot.errors import SimshotError
 
+MOST_WORKERS = 6  # a default pipeline has no more tasks at once
+CAN_FORK = sys.platform == "linux"
+
 
 class InProcess(Executor):
     """Runs each task at once, in this process."""
@@ -22,13 +25,25 @@ class InProcess(Executor):
         return future
 
 
+def worker_count(wanted: int | None, accelerator: str) -> int:
+    """Forked processes cannot share a GPU, so it gets one."""
+    from joblib import cpu_count
+
+    if accelerator != "cpu":
+        import torch
+
+        if torch.accelerator.is_available():
+            return 1
+    return wanted or min(cpu_count(), MOST_WORKERS)
+
+
 @contextmanager
-def local_workers(count: int) -> Iterator[Executor]:
+def local_workers(count: int = 1) -> Iterator[Executor]:
     if count == 1:
         yield InProcess()
         return
     # A forked worker starts warm: importing Lightning again would take longer than most studies' trials.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
     others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(count, context, initializer=_follow_the_driver)
     try:

@@ -1,17 +1,16 @@
 """One Optuna study (Gaussian process, expected improvement) that can be parallel, killed and repeated.
 
 Trial n is suggested from trials 0 to n − `in_flight`, by a sampler seeded with n. The study therefore depends
-neither on the number of workers nor on which finishes first. Each finished trial is one file in the journal
-folder, and Optuna's own storage is rebuilt from these, so a killed run leaves nothing half done.
+neither on the number of workers nor on which finishes first. Each finished trial is one entry in the
+journal, and Optuna's own storage is rebuilt from these, so a killed run leaves nothing half done.
 """
 
 import math
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -21,8 +20,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
 from simshot.models.base import Candidate, Choice, Space
-from simshot.runtime.files import read_json, write_json
-from simshot.runtime.progress import counted
+from simshot.runtime.progress import Progress
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 FEWEST_PEERS = 4  # complete trials before any is pruned
@@ -48,15 +46,16 @@ class Study:
     candidate: Candidate
     train: Rows
     validation: Rows
-    journal: Path
+    journal: MutableMapping[str, Any]
     random_trials: int
     in_flight: int
     prune: bool
 
-    def run(self, count: int, workers: Executor) -> list[Trial]:
+    def run(self, count: int, workers: Executor, progress: Progress) -> list[Trial]:
         space = distributions(self.candidate.search_space())
         study = optuna.create_study()
-        done = {t["number"]: Trial(**t) for t in map(read_json, self.journal.glob("trial-*.json"))}
+        kept = [Trial(**self.journal[name]) for name in self.journal if name.startswith("trial-")]
+        done = {trial.number: trial for trial in kept}
         running: set[Future[Trial]] = set()
 
         def start(number: int) -> None:
@@ -83,13 +82,14 @@ class Study:
             for future in [future for future in running if future.done()]:
                 running.remove(future)
                 trial = future.result()
-                write_json(self.journal / f"trial-{trial.number}.json", asdict(trial))
+                self.journal[f"trial-{trial.number}"] = asdict(trial)
                 done[trial.number] = trial
+                progress.trial_ended(self.name, asdict(trial))
 
         for number in range(min(self.in_flight, count)):
             start(number)
         worst = 1.0
-        for number in counted(range(count), count, f"search {self.name}"):
+        for number in progress.counted(range(count), count, f"search {self.name}"):
             while number not in done:
                 wait(running, return_when=FIRST_COMPLETED)
                 keep_finished()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +43,11 @@ class Simulator:
     inputs: tuple[str, ...]  # the free inputs
     results: tuple[str, ...]  # the outputs, and any readings that follow from the free inputs
     parameters: Mapping[str, Parameter] = NOTHING
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        simulator = super().__new__(cls)
+        vars(simulator)["_arguments"] = (args, kwargs)  # a saved model builds its copy from these
+        return simulator
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
         """The settled results. Every array is (cases,)."""

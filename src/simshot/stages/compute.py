@@ -1,33 +1,31 @@
-"""Shared by the stages that train: their workers, and studies that survive being killed."""
+"""What the stages give the steps of a fit: the simulator, workers and journals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from contextlib import AbstractContextManager
+from functools import partial
 
-from filelock import FileLock
-from joblib import cpu_count
-
-from simshot.config.project import TEMPLATE, lasting
-from simshot.data.rows import Rows
-from simshot.models.base import Candidate
+from simshot.config.project import TEMPLATE
+from simshot.fitting.setup import Setup
 from simshot.runtime.cluster import RayWorkers
-from simshot.runtime.workers import local_workers
+from simshot.runtime.workers import local_workers, worker_count
+from simshot.simulators.loading import build_simulator
 from simshot.stages import layout
-from simshot.stages.job import Job, digest
+from simshot.stages.job import Job
+from simshot.stages.journals import ProjectJournals
 
-MOST_WORKERS = 6  # a default pipeline has no more tasks at once
-STUDIES = Path(".simshot/studies")  # in the project's folder
+
+def setup(job: Job) -> Setup:
+    wanted = getattr(job.config, "simulator", {})  # pretraining may not read that section
+    simulator = build_simulator(wanted) if "_target_" in wanted else None
+    return Setup(job.config, simulator, partial(workers, job), ProjectJournals(job))
 
 
 def workers(job: Job) -> AbstractContextManager[Executor]:
-    """Where trials and folds run. Forked processes cannot share a GPU, so it gets one."""
+    """Where trials and folds run."""
     if job.config.workers.ray:
         return ray_workers([job])
-    on_cpu = job.config.trainer.accelerator == "cpu" or not _has_gpu()
-    return local_workers(job.config.workers.count or min(cpu_count(), MOST_WORKERS) if on_cpu else 1)
+    return local_workers(worker_count(job.config.workers.count, job.config.trainer.accelerator))
 
 
 def ray_workers(jobs: Sequence[Job]) -> Executor:
@@ -37,32 +35,3 @@ def ray_workers(jobs: Sequence[Job]) -> Executor:
     targets = [entry["_target_"] for entry in entries if "_target_" in entry]
     pipeline = {"simshot/project/dvc.yaml": TEMPLATE / "dvc.yaml"}  # where a wheel has it
     return RayWorkers(str(jobs[0].config.workers.ray), jobs[0].root, targets, pipeline)
-
-
-def _has_gpu() -> bool:
-    import torch
-
-    return torch.accelerator.is_available()
-
-
-@contextmanager
-def journal(job: Job, name: str, *identity: Any) -> Iterator[Path]:
-    """The folder that keeps a study's finished work. Jobs that need one study take turns and share it."""
-    search = job.config.search.model_dump(exclude={"trials"})  # more trials only add to a study
-    key = digest(job.process.model_dump(exclude={"note", "file"}), job.config.seed, search, *identity)
-    folder = lasting(job.root) / STUDIES / f"{name}-{key}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        yield folder
-
-
-def search(
-    job: Job, name: str, candidate: Candidate, split: tuple[Rows, Rows], folder: Path, pool: Executor
-) -> dict[str, Any]:
-    """{"trials": [...], "choice": {...}} of the candidate's study."""
-    from simshot.search.study import Study, best_choice
-
-    settings = job.config.search
-    study = Study(name, candidate, *split, folder, settings.random_trials, settings.in_flight, settings.prune)
-    trials = study.run(settings.trials, pool)
-    return {"trials": [asdict(trial) for trial in trials], "choice": dict(best_choice(name, trials))}

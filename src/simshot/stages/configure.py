@@ -3,25 +3,30 @@
 from collections.abc import Iterator
 from typing import Any
 
+from simshot.runtime.digests import digest, path_digest
 from simshot.runtime.files import write_json
 from simshot.runtime.sources import code_digest
 from simshot.stages import layout
-from simshot.stages.job import Job, digest, path_digest
-from simshot.stages.pipeline import stage_sections
+from simshot.stages.definition import stage_sections
+from simshot.stages.job import Job
 
 
 def run(job: Job) -> None:
     settings = job.config.model_dump(mode="json")
     table = job.config.simulator.get("table")
     files = {"query": job.config.query.train + job.config.query.test, "support": [table] if table else []}
-    # The model folder holds a copy of the code that predicts, which its stage does not import.
-    copied = {"advise": ["simshot.tracking.pyfunc", *_targets(settings["candidates"])]}
     for stage, names in stage_sections().items():
         if names:
-            targets = _targets([settings[name] for name in names])
-            code = code_digest([f"simshot.stages.{stage}", *targets, *copied.get(stage, [])], job.root)
+            # With the sections in it, a dvc.yaml that lists too few of them still misses no edit.
+            sections = [settings[name] for name in names]
+            code = code_digest([f"simshot.stages.{stage}", *_targets(sections)], job.root)
             data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
-            settings["fingerprint"][stage] = digest(code, data)
+            settings["fingerprint"][stage] = digest(code, data, sections)
+    # The model folder holds a copy of the code that predicts.
+    copied = ["simshot.tracking.folder", "simshot.tracking.pyfunc", *_targets(settings["candidates"])]
+    settings["fingerprint"]["advise"] = digest(
+        settings["fingerprint"]["advise"], code_digest(copied, job.root, plumbing=True)
+    )
     settings["fingerprint"] |= {section: digest(settings[section]) for section in ("process", "candidates")}
     write_json(job.out / layout.CONFIG, settings)
 

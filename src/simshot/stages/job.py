@@ -1,7 +1,5 @@
 """What a stage is given: its settings, and where to read and write."""
 
-import hashlib
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,17 +43,3 @@ class Job:
         with publishing(self.out / name) as draft:
             draft.mkdir()
             yield draft
-
-
-def digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, default=str).encode()).hexdigest()[:16]
-
-
-def path_digest(path: Path) -> str:
-    """A hash of a file's content, or of all the files in a folder."""
-    if path.is_dir():
-        return digest([(child.name, path_digest(child)) for child in sorted(path.iterdir())])
-    if not path.is_file():
-        return "absent"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

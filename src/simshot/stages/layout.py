@@ -26,16 +26,16 @@ VALIDATED = SELECT / "models"
 SEMI_EMPIRICAL = SELECT / "semi_empirical.parquet"  # absent unless a model trained on generated points
 
 EVALUATE = Path("stages/evaluate")
-EVALUATION = EVALUATE / "evaluation.json"
-TEST_PREDICTIONS = EVALUATE / "predictions.parquet"
 FINAL = EVALUATE / "predictor"
-FINAL_ROWS = EVALUATE / "rows.parquet"  # what the final predictor learnt from
+FOUND = EVALUATE / "results"  # what the report shows
 
-PLOTS = Path("plots")
+SEARCH_PLOT = Path("plots/search.csv")
+SWEEP_PLOT = Path("plots/sweep.csv")
+PARITY_PLOT = Path("plots/parity.csv")
 METRICS = Path("metrics.json")
 PREDICTIONS = Path("predictions.csv")
 ADVICE = Path("advice.json")
-MODEL = Path("model")
 REPORT = Path("report.html")
+RESULT_FILES = (SEARCH_PLOT, SWEEP_PLOT, PARITY_PLOT, METRICS, PREDICTIONS, ADVICE, REPORT)
 
-RESULTS = (PLOTS, METRICS, PREDICTIONS, ADVICE, MODEL, REPORT)
+MODEL = Path("model")

@@ -10,12 +10,13 @@ import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from simshot.runtime.digests import digest, path_digest
 from simshot.runtime.progress import say
 from simshot.stages import layout
-from simshot.stages.job import Job, digest, path_digest
+from simshot.stages.job import Job
 from simshot.tracking.record import Curve, Part, Record, Run, key, leaves
 from simshot.tracking.registered import Registered, already_registered
-from simshot.tracking.store import Store
+from simshot.tracking.store import VARIABLE, Store
 
 if TYPE_CHECKING:
     from simshot.predictor.predictor import Predictor
@@ -38,18 +39,17 @@ def run(job: Job) -> None:
 
 
 def _register(job: Job, store: Store, result: str) -> Registered:
-    from simshot.data.rows import read_rows
     from simshot.operating.promotion import Decision, judge
     from simshot.predictor import storage
     from simshot.tracking.registry import register
 
     def against(champion: "Predictor") -> Decision:
-        rows = read_rows(job.out / layout.FINAL_ROWS, job.process)
-        return judge(storage.load(job.out / layout.FINAL), rows, champion)
+        new = storage.load(job.out / layout.FINAL)
+        return judge(new, new.rows, champion)
 
     remedy = (
         f"The results are kept in {job.out}, and so are the finished trials. "
-        f"Run the same command again when the store works, or change {store.variables}."
+        f"Run the same command again when the store works, or change {VARIABLE}."
     )
     with store.lock(), store.connect(remedy) as client:
         return register(client, store, _record(job, result), against)

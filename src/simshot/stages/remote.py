@@ -13,15 +13,18 @@ from typing import TypeAlias
 
 from simshot.config.schema import Config, Workers
 from simshot.errors import SimshotError
+from simshot.predictor.folder import own_entries
 from simshot.runtime.files import publishing
 from simshot.runtime.progress import say
 from simshot.stages import compute, layout
+from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
-from simshot.stages.pipeline import opened, run_stages, stage_sections
+from simshot.stages.journals import STUDIES
+from simshot.stages.running import opened, run_stages
 
 BEFORE, AFTER = ("configure", "query", "support"), ("register",)
 SENT = (layout.CONFIG, layout.TRAIN.parent, layout.SUPPORT)
-RETURNED = (layout.PRETRAIN, layout.FINETUNE, layout.SELECT, layout.EVALUATE, *layout.RESULTS)
+RETURNED = (layout.PRETRAIN, layout.FINETUNE, layout.SELECT, layout.EVALUATE, *layout.RESULT_FILES)
 
 Tree: TypeAlias = "bytes | dict[str, Tree]"  # a file, or a folder
 Files = dict[Path, Tree]
@@ -61,12 +64,13 @@ def _train(config: Config, given: Files, studies: Files) -> tuple[Files, Files]:
         _write(job.root, studies)
         run_stages(job, [stage for stage in stage_sections() if stage not in BEFORE + AFTER])
         added = {name: tree for name, tree in _studies(job.root).items() if name not in studies}
-        return _read(job.out, RETURNED), added
+        model = [layout.MODEL / entry for entry in reversed(own_entries(job.out / layout.MODEL))]
+        return _read(job.out, [*RETURNED, *model]), added
 
 
 def _studies(root: Path) -> Files:
     """Finished trials and networks, without locks and drafts."""
-    return _read(root, [path.relative_to(root) for path in (root / compute.STUDIES).glob("*/[!.]*")])
+    return _read(root, [path.relative_to(root) for path in (root / STUDIES).glob("*/[!.]*")])
 
 
 def _read(folder: Path, names: Sequence[Path]) -> Files:

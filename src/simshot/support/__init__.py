@@ -1,1 +1,1 @@
-"""Making rows from a simulator, and fitting a simulator to measured rows."""
+"""Making rows from a simulator: where to sample it, and extending a few measurements with its help."""

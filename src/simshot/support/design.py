@@ -10,8 +10,8 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.process import Process
 from simshot.simulators.base import NOTHING, Named, Simulator
+from simshot.simulators.replay import replay, stack
 from simshot.support.bounds import TIME, Bounds
-from simshot.support.replay import replay, stack
 
 MEMORIES_PER_RUN = 4
 POINTS_PER_CURVE = 12

@@ -29,6 +29,10 @@ class Correlations(Candidate):
     refined: bool = False  # also fit the simulator's refinements of its classical model
 
     @property
+    def description(self) -> str:
+        return "the physical model, with fitted correlations for its coefficients"
+
+    @property
     def simulator(self) -> SemiEmpirical:
         return cast(SemiEmpirical, self.context.simulator)
 
@@ -76,6 +80,7 @@ class Correlations(Candidate):
 class Hybrid(Correlations):
     """The method of Fonseca and others (1999): networks learn the runs' coefficients and their extension."""
 
+    is_network = True
     extension: Method = "mem"
     points_per_run: int = 9  # the paper's 90 for ten runs of pepper, and 54 for six of rosemary
     tuning_steps: int = 0  # further steps on the measured curves themselves, through the physical model
@@ -85,6 +90,14 @@ class Hybrid(Correlations):
             raise unknown("extension", self.extension, METHODS)
         if self.points_per_run < 1:
             raise SimshotError(f"Set points_per_run to 1 or more, not {self.points_per_run}.")
+
+    @property
+    def description(self) -> str:
+        model = "a refined physical model" if self.refined else "the physical model"
+        tuned = ", then on the measured curves" if self.tuning_steps else ""
+        return (
+            f"networks that give {model} its coefficients, trained on {self.extension.upper()} points{tuned}"
+        )
 
     def obstacle(self) -> str | None:
         return super().obstacle() or (self._needs_curves() if self.tuning_steps else None)

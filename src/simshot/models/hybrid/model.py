@@ -11,8 +11,8 @@ from simshot.models.base import Model
 from simshot.models.hybrid.networks import forward
 from simshot.models.hybrid.runs import conditions, logs, take
 from simshot.simulators.base import Named
+from simshot.simulators.replay import named_inputs, stack
 from simshot.simulators.semi_empirical import SemiEmpirical
-from simshot.support.replay import named_inputs, stack
 
 BLOCK_ROWS = 2**15  # keeps the curve's intermediate arrays in the processor's cache
 

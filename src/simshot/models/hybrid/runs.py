@@ -10,9 +10,9 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.process import Process
 from simshot.simulators.base import Named
+from simshot.simulators.replay import named_inputs, stack
 from simshot.simulators.semi_empirical import SemiEmpirical
 from simshot.support.extension import extend
-from simshot.support.replay import named_inputs, stack
 
 MOST_DRIFT = 0.2  # how far an input may stray from its run's mean, as a share of it
 FLOOR = 0.01  # of the largest measurement: relative errors mean little below this

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from simshot.calibration.calibrate import through_sensors
 from simshot.data.rows import Rows
 from simshot.models.base import Context
 from simshot.models.physics import calibrated_simulator
-from simshot.support.calibration import through_sensors
 from simshot.support.design import design, simulate
 from simshot.support.extension import extend
 

@@ -16,6 +16,7 @@ class FineTuned(Scratch):
     """FSL-LSTM: the pretrained network, partly frozen, learns the plant's rows."""
 
     uses_simulator = True
+    description = "an LSTM network, pretrained on the simulator and fine-tuned on the plant"
     freeze: list[str] | None  # what to freeze; None searches among `freezings`
     freezings: dict[str, list[str] | None]  # None takes an option out
     rescale: bool = False

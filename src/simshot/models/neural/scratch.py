@@ -10,12 +10,20 @@ from simshot.models.base import Candidate, Choice, Model, Outcome, Space
 from simshot.models.neural.learner import Learner, Plan
 from simshot.models.neural.model import NetworkModel
 
+ARCHITECTURES = {
+    "lstm": "an LSTM network",
+    "rnn": "a plain recurrent network",
+    "fnn": "a feedforward network",
+    "narx": "a network that feeds back its own predictions",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scratch(Candidate):
     """A network that learns from its training rows alone. On the support set, this is pretraining."""
 
     uses_simulator = False
+    is_network = True
     space: Space
     iterations: int
     batch_rows: int
@@ -24,6 +32,10 @@ class Scratch(Candidate):
     architecture: str = "lstm"
     anneal: bool = False
     ignore: list[str] = field(default_factory=list)  # inputs that the network may not read
+
+    @property
+    def description(self) -> str:
+        return f"{ARCHITECTURES.get(self.architecture)}, trained on the plant's rows alone"
 
     def search_space(self) -> Space:
         return self.space

@@ -6,12 +6,10 @@ from typing import Self
 import numpy as np
 
 from simshot.data.rows import Array, Rows
-from simshot.models.average import AverageModel
-from simshot.models.base import Model
 from simshot.models.physics import SimulatorModel
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
-from simshot.support.replay import named_inputs, replay, stack
+from simshot.simulators.replay import named_inputs, replay, stack
 
 RIDGE = 1e-3  # on the correlation matrix, so that inputs which always moved together share an effect
 WARM_UP = 4  # the simulator follows this many memories of rows, so that it forgets how it started
@@ -35,7 +33,7 @@ class Readings:
         against the simulator's own transient.
         """
         process, plant, count = predictor.process, predictor.domain.plant, len(predictor.process.inputs)
-        physics = _calibrated(predictor.model)
+        physics = predictor.model.calibrated()
         if physics is None and predictor.simulator:
             physics = SimulatorModel(process, predictor.simulator)
         slopes = _regression(process, plant.centre[:count], plant.covariance[:count, :count])
@@ -91,12 +89,3 @@ def _regression(process: Process, centre: Array, covariance: Array) -> Array:
     slopes = np.zeros_like(covariance)
     slopes[free] = np.linalg.solve(correlation, scaled) / scale[free, None]
     return slopes
-
-
-def _calibrated(model: Model | None) -> SimulatorModel | None:
-    """The calibrated simulator that a model is, corrects or averages."""
-    if isinstance(model, SimulatorModel):
-        return model if model.estimates else None
-    if isinstance(model, AverageModel):
-        return next(filter(None, map(_calibrated, model.members.values())), None)
-    return _calibrated(getattr(model, "base", None)) if model else None

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from simshot.data.rows import Array
-from simshot.evaluation.metrics import INTERVAL_LEVEL
 from simshot.operating.advice.answer import Value
 from simshot.operating.advice.readings import Readings
+from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.predictor.predictor import Predictor
 
 

@@ -1,3 +1,0 @@
-contenders: [calibrated]
-baselines: [ridge, simulator]
-average: false

@@ -1,3 +1,0 @@
-contenders: [few_inputs]
-baselines: [ridge, simulator]
-average: false

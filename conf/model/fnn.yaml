@@ -1,3 +1,0 @@
-contenders: [fnn]
-baselines: [ridge, simulator]
-average: false

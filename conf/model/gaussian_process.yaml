@@ -1,3 +1,0 @@
-contenders: [gaussian_process]
-baselines: [ridge, simulator]
-average: false

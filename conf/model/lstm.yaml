@@ -1,3 +1,0 @@
-contenders: [lstm]
-baselines: [ridge, simulator]
-average: false

@@ -1,3 +1,0 @@
-contenders: [narx]
-baselines: [ridge, simulator]
-average: false

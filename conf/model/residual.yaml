@@ -1,3 +1,0 @@
-contenders: [residual]
-baselines: [ridge, simulator]
-average: false

@@ -1,3 +1,0 @@
-contenders: [ridge]
-baselines: [simulator]
-average: false

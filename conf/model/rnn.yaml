@@ -1,3 +1,0 @@
-contenders: [rnn]
-baselines: [ridge, simulator]
-average: false

@@ -1,0 +1,1 @@
+"""What a notebook calls: `fit`, `load`, and the model that they give."""

@@ -1,0 +1,108 @@
+"""Fitting in memory, with no project, file or store."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
+from threadpoolctl import threadpool_limits
+
+from simshot.api.predictor import Predictor
+from simshot.config.in_memory import compose_in_memory
+from simshot.config.schema import Config
+from simshot.data.draft import draft
+from simshot.data.load import Source
+from simshot.errors import SimshotError
+from simshot.fitting.setup import Setup
+from simshot.fitting.whole import fit_all
+from simshot.process import FileFormat, Process
+from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
+from simshot.simulators.base import Simulator
+from simshot.simulators.loading import as_simulator, build_simulator
+
+NAME = "plant"  # of a drafted process, unless `process.name` says otherwise
+
+
+def fit(
+    data: Source | Sequence[Source] | None = None,
+    outputs: str | Sequence[str] = (),
+    simulator: Simulator | Source | None = None,
+    time: str | None = None,
+    run: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Predictor:
+    """Fit a model of the columns `outputs` from the other columns of `data`.
+
+    `data` is a DataFrame, a path, or a list of them that join in time. `simulator` is a `Simulator`, or a
+    table of cases from an outside one. `time` and `run` name columns, where they are not to be guessed.
+    `settings` holds dotted keys, as params.yaml does: {"model": "residual", "process.kind": "steady"}.
+    The same data, settings and seed give the same model as the pipeline.
+    """
+    settings, train = dict(settings or {}), _sources(data)
+    test = _sources(settings.pop("query.test", None))  # unlike other settings, it may be a DataFrame
+    settings |= {f"process.{key}": name for key, name in (("time", time), ("run", run)) if name}
+    config = compose_in_memory(settings, _drafted(train, outputs, settings))
+    if config.workers.ray:
+        raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
+    simulator, table = _physics(simulator, config)
+    count = worker_count(config.workers.count, config.trainer.accelerator) if _can_share(simulator) else 1
+    setup = Setup(config, simulator, partial(local_workers, count))
+    with threadpool_limits(1):  # as on the command line: results must not depend on the number of cores
+        predictor, results = fit_all(setup, train or config.query.train, test or config.query.test, table)
+    return Predictor.around(replace(predictor, advice=config.advice.model_dump(mode="json")), vars(results))
+
+
+def _sources(data: Source | Sequence[Source] | None) -> list[Source]:
+    sources = [data] if isinstance(data, str | Path | pd.DataFrame) else [] if data is None else data
+    if not isinstance(sources, list | tuple) or not all(
+        isinstance(s, str | Path | pd.DataFrame) for s in sources
+    ):
+        raise SimshotError(
+            f"Give the data as a DataFrame, a path or a list of them, not a {type(data).__name__}."
+        )
+    return list(sources)
+
+
+def _drafted(train: list[Source], outputs: str | Sequence[str], settings: dict[str, Any]) -> Process | None:
+    """None if the settings choose a process from conf/."""
+    outputs = [outputs] if isinstance(outputs, str) else list(outputs)
+    if isinstance(chosen := settings.get("process"), str):
+        if outputs:
+            raise SimshotError(f"The process '{chosen}' has its own outputs. Leave out one of the two.")
+        return None
+    if not (train and outputs):
+        raise SimshotError("Give the data and what to predict: simshot.fit(table, outputs=['Purity']).")
+    flat = pd.json_normalize(settings).iloc[0] if settings else {}
+    file = {
+        key.removeprefix("process.file."): value
+        for key, value in flat.items()
+        if key.startswith("process.file.")
+    }
+    file_format = FileFormat.parse(file, "process.file")
+    return draft(train, outputs, NAME, file_format, flat.get("process.time"), flat.get("process.run"))
+
+
+def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulator | None, Source | None]:
+    """The simulator, or else the exported table: from the argument, or else from the settings."""
+    if isinstance(given, str | Path | pd.DataFrame):
+        return None, given
+    if isinstance(given, type):
+        raise SimshotError(f"Give an instance of the simulator, not its class: simulator={given.__name__}().")
+    if given is not None:
+        return as_simulator(given, f"The simulator, a {type(given).__name__},"), None
+    if "_target_" in config.simulator:
+        return build_simulator(config.simulator), None
+    return None, config.simulator.get("table")
+
+
+def _can_share(simulator: Simulator | None) -> bool:
+    """Whether workers can be used. One that is not forked would run the user's script again."""
+    try:
+        pickle.dumps(simulator)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return CAN_FORK

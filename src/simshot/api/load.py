@@ -1,0 +1,41 @@
+"""Opening a saved or registered model."""
+
+from json import JSONDecodeError
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from simshot.api.predictor import Predictor
+from simshot.errors import SimshotError
+from simshot.predictor import storage
+from simshot.predictor.folder import DATA_FOLDER, DESCRIPTION, RESULTS_FOLDER
+
+REGISTRY_SCHEMES = ("models:/", "runs:/")
+
+
+def load(model: str | Path) -> Predictor:
+    """Open a model folder, or a registry address such as `models:/glycerin@champion`.
+
+    This runs the source code that the model carries, so open only models that you trust.
+    """
+    if str(model).startswith(REGISTRY_SCHEMES):
+        from simshot.tracking.registry import load_registered
+
+        return Predictor.around(load_registered(str(model)), None)
+    named = Path(model).expanduser()
+    for folder in (named, named / "model"):
+        if (folder / DATA_FOLDER / DESCRIPTION).is_file():
+            return _opened(folder)
+    raise SimshotError(
+        f"There is no simshot model in '{named}'. Name a run's model folder, such as out/model, "
+        "or a registry address, such as models:/glycerin@champion."
+    )
+
+
+def _opened(folder: Path) -> Predictor:
+    try:
+        has_results = (folder / RESULTS_FOLDER / DESCRIPTION).is_file()
+        results = storage.load(folder / RESULTS_FOLDER) if has_results else None
+        return Predictor.around(storage.load(folder / DATA_FOLDER), results)
+    except (JSONDecodeError, SafetensorError) as error:
+        raise SimshotError(f"The model in '{folder}' is damaged ({error}). Copy it again.") from None

@@ -1,0 +1,1 @@
+"""Fitting a simulator's declared parameters to measured rows."""

@@ -1,0 +1,64 @@
+"""From composed values to a checked `Config`, with the settings that follow from others filled in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from simshot.config.schema import Config
+from simshot.errors import SimshotError, unknown
+
+DERIVED = {"choices", "sweep", "varied", "fingerprint"}
+
+
+def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bool = False) -> Config:
+    for key in values.keys() - (known := Config.model_fields.keys() - DERIVED):
+        raise unknown("setting", key, sorted(known))
+    for section in ("pretrain", "support"):
+        if "needed" in (values.get(section) or ()):
+            raise SimshotError(f"{section}.needed follows from `model`. To skip that, choose another model.")
+    config = Config.parse(_with_contenders(values) | {"choices": choices, "sweep": sweep}, "")
+    config.advice.check(config.process)
+    _check_simulator(config.simulator)
+    candidates = _compared(config)
+    needed = {"needed": any(entry.get("needs_pretraining") for entry in candidates.values())}
+    pretrain, support = config.pretrain.model_copy(update=needed), config.support.model_copy(update=needed)
+    return config.model_copy(update={"candidates": candidates, "pretrain": pretrain, "support": support})
+
+
+def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
+    """`model.contenders: null` means every candidate that is not marked otherwise."""
+    match values:
+        case {"model": {"contenders": None} as model, "candidates": dict(entries)}:
+            names = [
+                name for name, entry in entries.items() if isinstance(entry, dict) and entry.get("auto", True)
+            ]
+            baselines = model.get("baselines") or []
+            return values | {
+                "model": model | {"contenders": [name for name in names if name not in baselines]}
+            }
+    return values
+
+
+def _check_simulator(simulator: Mapping[str, Any]) -> None:
+    if simulator and "_target_" not in simulator and set(simulator) != {"table"}:
+        raise SimshotError("`simulator` needs either `_target_` (a Python class) or just `table` (a file).")
+    if {"_target_", "table"} <= simulator.keys():
+        raise SimshotError("To use simulator.table in place of the Python class, add simulator=table.")
+    if not isinstance(simulator.get("_target_", simulator.get("table", "")), str):
+        raise SimshotError("simulator._target_ takes one module.Class, and simulator.table one file.")
+
+
+def _compared(config: Config) -> dict[str, dict[str, Any]]:
+    """Later stages see only the candidates that are compared, so an edit to another reruns nothing."""
+    defined = [name for name, entry in config.candidates.items() if "_target_" in entry]
+    for name in config.candidates.keys() - defined:
+        raise unknown("candidate", name, defined)
+    candidates = {}
+    for name in config.model.contenders + config.model.baselines:
+        if name not in config.candidates:
+            raise unknown("candidate in `model`", name, config.candidates)
+        entry = dict(config.candidates[name])
+        candidates[name] = entry.pop("options", {}) | entry
+    for entry in candidates.values():
+        if (source := entry.get("settings_from")) and source not in candidates:
+            del entry["settings_from"]
+    return candidates

@@ -1,0 +1,28 @@
+"""`model=NAME` for any candidate, with no file in conf/model/ for each."""
+
+import re
+from collections.abc import Sequence
+
+import yaml
+from hydra.core.config_store import ConfigStore
+
+from simshot.config.project import TEMPLATE
+
+BASELINES = ("ridge", "simulator")
+
+
+def built_in_candidates() -> list[str]:
+    files = sorted((TEMPLATE / "conf" / "candidates").glob("*.yaml"))
+    return [name for file in files for name in yaml.safe_load(file.read_bytes())]
+
+
+def offer_models(overrides: Sequence[str]) -> None:
+    """Give Hydra an option for each built-in candidate, and for each name that `overrides` choose.
+
+    A file of the same name wins. A name that turns out to be no candidate is refused later.
+    """
+    chosen = [each.removeprefix("model=") for each in overrides if each.startswith("model=")]
+    for name in [*built_in_candidates(), *re.findall(r"[\w-]+", " ".join(chosen))]:
+        baselines = [other for other in BASELINES if other != name]
+        node = {"contenders": [name], "baselines": baselines, "average": False}
+        ConfigStore.instance().store(name, node, group="model")

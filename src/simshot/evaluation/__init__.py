@@ -1,1 +1,0 @@
-"""Scores, validation, intervals and the domain of a model."""

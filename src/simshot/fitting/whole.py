@@ -1,0 +1,31 @@
+"""Every step of a fit, one after another."""
+
+from collections.abc import Sequence
+
+from simshot.data.load import Source
+from simshot.fitting.candidates import build_candidates
+from simshot.fitting.evaluation import Trained, evaluate
+from simshot.fitting.pretraining import pretrain
+from simshot.fitting.query import make_query
+from simshot.fitting.results import Results
+from simshot.fitting.selection import select
+from simshot.fitting.setup import Setup
+from simshot.fitting.support import make_support
+from simshot.fitting.tuning import tune
+from simshot.predictor.predictor import Predictor
+from simshot.support.bounds import data_ranges
+
+
+def fit_all(
+    setup: Setup, train: Sequence[Source], test: Sequence[Source] = (), table: Source | None = None
+) -> tuple[Predictor, Results]:
+    """`table` holds cases that were exported from an outside simulator."""
+    query = make_query(setup.settings, train, test)
+    setup.progress.say(*query.about["notes"])
+    rows = query.training.rows
+    support = make_support(setup, data_ranges(setup.process, rows), table)
+    pretrained = pretrain(setup, support)
+    candidates = build_candidates(setup, rows, support.about["bounds"], pretrained.network)
+    studies = tune(setup, candidates, query.training)
+    selection = select(setup, candidates, studies, query.training)
+    return evaluate(setup, Trained(query, support, pretrained, studies, selection))

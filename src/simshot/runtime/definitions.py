@@ -1,0 +1,110 @@
+"""Writing out a class or function that was defined in a notebook or a script, with all that it refers to."""
+
+import ast
+import inspect
+import linecache
+import symtable
+import textwrap
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from simshot.errors import SimshotError
+
+REMEDY = "Move it to a .py file beside your notebook or script, import it from there, and fit again."
+
+
+class Script:
+    """A module that stands alone. Each name is defined after those that it needs."""
+
+    def __init__(self) -> None:
+        self.modules: set[str] = set()  # those that it imports
+        self._lines: list[str] = []
+        self._named: set[str] = set()
+
+    def text(self) -> str:
+        return "\n\n".join(self._lines) + "\n"
+
+    def add(self, thing: Any) -> str:
+        """Define a class or function, and give its name."""
+        name = thing.__name__
+        if name not in self._named:
+            self._named.add(name)
+            source, namespace = _source_of(thing)
+            for needed in _global_names(symtable.symtable(source, name, "exec")):
+                if needed in namespace and needed not in self._named and not needed.startswith("__"):
+                    self._bind(needed, namespace[needed], name)
+            self._lines.append(source)
+        return name
+
+    def _bind(self, name: str, value: Any, user: str) -> None:
+        try:
+            expression = self._expression(value)
+        except TypeError as error:
+            raise SimshotError(f"{user} cannot be saved: it uses `{name}`, which {error}. {REMEDY}") from None
+        self._named.add(name)
+        if expression != name:
+            self._lines.append(f"{name} = {expression}")
+
+    def _expression(self, value: Any) -> str:
+        """Python that gives `value` again."""
+        if isinstance(value, ModuleType):
+            self.modules.add(value.__name__)
+            return f"__import__('importlib').import_module({value.__name__!r})"
+        if isinstance(value, type | FunctionType) and _is_unimportable(value):
+            return self.add(value)
+        if callable(value) and (module := inspect.getmodule(value)) and hasattr(value, "__name__"):
+            return f"{self._expression(module)}.{value.__name__}"
+        if isinstance(value, np.ndarray | np.generic):
+            return f"{self._expression(np)}.array({self._expression(value.tolist())})[()]"
+        if is_dataclass(value):
+            given = (f"{f.name}={self._expression(getattr(value, f.name))}" for f in fields(value) if f.init)
+            return f"{self._expression(type(value))}({', '.join(given)})"
+        if type(value) is dict:
+            return f"dict({self._expression(list(value.items()))})"
+        if type(value) in (list, tuple):
+            return f"{type(value).__name__}([{', '.join(map(self._expression, value))}])"
+        if type(value) is float:
+            return f"float({str(value)!r})"  # which serves for inf and nan too
+        if value is None or type(value) in (bool, int, str):
+            return repr(value)
+        raise TypeError(f"is a {type(value).__name__}")
+
+
+def _is_unimportable(thing: Any) -> bool:
+    return thing.__module__ == "__main__" or "<" in thing.__qualname__
+
+
+def _source_of(thing: Any) -> tuple[str, dict[str, Any]]:
+    """Its text, and the names that it can see.
+
+    `inspect` cannot find a notebook's class, but each of its methods knows the cell that it came from.
+    """
+    members = vars(thing).values() if isinstance(thing, type) else [thing]
+    for function in (inspect.unwrap(each) for each in members if isinstance(each, FunctionType)):
+        code = function.__code__
+        lines = linecache.getlines(code.co_filename)
+        for node in ast.walk(ast.parse("".join(lines))):
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and node.name == thing.__name__:
+                first = min(each.lineno for each in (node, *node.decorator_list))
+                if first <= code.co_firstlineno <= (node.end_lineno or first):
+                    text = textwrap.dedent("".join(lines[first - 1 : node.end_lineno])).rstrip()
+                    return text, function.__globals__ | _enclosed(members)
+    raise SimshotError(f"{thing.__name__} cannot be saved, since Python has not kept its source. {REMEDY}")
+
+
+def _enclosed(members: Any) -> dict[str, Any]:
+    """What functions see of the function that they were defined in."""
+    functions = (each for each in members if isinstance(each, FunctionType))
+    return {
+        name: value for each in functions for name, value in inspect.getclosurevars(each).nonlocals.items()
+    }
+
+
+def _global_names(scope: symtable.SymbolTable) -> Iterator[str]:
+    yield from (each.get_name() for each in scope.get_symbols() if each.is_global() and each.is_referenced())
+    for inner in scope.get_children():
+        yield from _global_names(inner)

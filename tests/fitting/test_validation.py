@@ -1,0 +1,72 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from simshot import SimshotError
+from simshot.fitting.learning_curve import gain_from_doubling, learning_curve
+from simshot.fitting.split import folds
+from simshot.fitting.validation import Comparison, Validated
+from simshot.models.base import Context
+from simshot.models.linear import Ridge
+from simshot.models.physics import Calibrated, Untouched
+from simshot.runtime.progress import Progress
+from simshot.runtime.workers import InProcess
+
+
+@dataclass(frozen=True)
+class Diverging(Ridge):
+    def fit(self, train, choice):
+        raise FloatingPointError("it diverged")
+
+
+def compare(tank_log, rows=None, **candidates):
+    process, simulator, log = tank_log
+    context = Context(process, 0, simulator, calibration_starts=1)
+    entries = {name: (candidate(context), {}) for name, candidate in candidates.items()}
+    return Comparison.run(process, entries, rows or log, folds(process, log, 3), InProcess(), Progress())
+
+
+def test_the_labels_of_a_fold_never_reach_its_predictions(tank_log):
+    rows, clean = tank_log[2], compare(tank_log, ridge=Ridge, calibrated=Calibrated)
+    held = clean.fold == 1
+    corrupt = compare(
+        tank_log, replace(rows, y=rows.y + 3 * held[:, None]), ridge=Ridge, calibrated=Calibrated
+    )
+    for name, result in clean.results.items():
+        assert_array_equal(corrupt.results[name].held_out[held], result.held_out[held])
+        assert not np.allclose(
+            corrupt.results[name].held_out[clean.fold == 0], result.held_out[clean.fold == 0]
+        )
+
+
+def test_a_candidate_that_breaks_down_drops_out_with_its_reason(tank_log):
+    comparison = compare(tank_log, ridge=Ridge, bad=Diverging)
+    assert comparison.eligible(["bad", "ridge"]) == ["ridge"]
+    with pytest.raises(SimshotError, match="bad: it diverged"):
+        comparison.eligible(["bad"])
+
+
+def test_models_with_independent_errors_are_averaged_and_a_poor_one_is_left_out(tank_log):
+    comparison = compare(tank_log, ridge=Ridge, poor=Untouched)
+    assert comparison.average(["ridge", "poor"]) is None
+    rng, fitted = np.random.default_rng(0), comparison.results["ridge"]
+    for name in "ab":
+        comparison.results[name] = Validated(fitted.model, fitted.fold_models, rng.normal(tank_log[2].y, 0.1))
+    comparison.results["average"] = comparison.average(["a", "b", "poor"])
+    assert list(comparison.results["average"].model.members) == ["a", "b"]
+    assert comparison.loss("average") < 0.85 * min(comparison.loss("a"), comparison.loss("b"))
+
+
+def test_the_learning_curve_falls_with_more_labels(tank_log):
+    process, _, rows = tank_log
+    entries = {"ridge": (Ridge(Context(process)), {})}
+    points = learning_curve(process, entries, rows, folds(process, rows, 3), 3, InProcess(), Progress())
+    rmse = {n: [p["rmse"] for p in points if p["labels"] == n] for n in (10, 78)}
+    assert len(set(rmse[10])) == 3 and np.median(rmse[78]) < np.median(rmse[10])
+
+
+def test_the_gain_from_doubling_follows_the_power_law():
+    points = [{"model": "m", "output": "y", "labels": n, "rmse": n**-0.5} for n in (10, 20, 40, 80)]
+    assert gain_from_doubling(points, "m", "y") == pytest.approx(1 - 0.5**0.5)
