@@ -73,20 +73,20 @@ def test_far_from_the_data_intervals_widen_and_stay_physical(trained, tank_log, 
 
 def test_a_worse_version_is_not_promoted_on_the_newer_rows(trained, tank_log):
     rows = tank_log[2]
-    kept = judge(trained(rows, Untouched), rows, champion=trained(rows[:200]))
-    assert not kept.promote and "the 20 labelled rows newer" in kept.reason
-    assert judge(trained(rows), rows, champion=trained(rows[:200], Untouched)).promote
+    kept = judge(trained(rows, Untouched), champion=trained(rows[:200]))
+    assert not kept.promote and "20 of them newer" in kept.reason
+    assert judge(trained(rows), champion=trained(rows[:200], Untouched)).promote
 
 
 def test_with_no_newer_rows_both_are_judged_out_of_fold(trained, tank_log):
     rows = tank_log[2]
-    assert judge(trained(rows), rows, trained(rows)).promote
-    assert not judge(trained(rows, Untouched), rows, trained(rows)).promote
+    assert judge(trained(rows), trained(rows)).promote
+    assert not judge(trained(rows, Untouched), trained(rows)).promote
 
 
 def test_synthetic_data_never_displaces_measurements(trained, tank_log):
     rows = tank_log[2]
-    assert not judge(replace(trained(rows), synthetic=True), rows, trained(rows, Untouched)).promote
+    assert not judge(replace(trained(rows), synthetic=True), trained(rows, Untouched)).promote
 
 
 @pytest.mark.parametrize(
@@ -108,4 +108,4 @@ def test_failing_on_the_one_newer_row_does_not_win_promotion(trained, tank_log):
     rows = tank_log[2][:201]
     new = trained(rows)
     new.held_out[-1] = np.nan
-    assert not judge(new, rows, champion=trained(rows[:200])).promote
+    assert not judge(new, champion=trained(rows[:200])).promote

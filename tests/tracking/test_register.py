@@ -7,8 +7,10 @@ import socket
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 import requests
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from mlflow import MlflowClient
@@ -283,3 +285,27 @@ def test_the_page_serves_a_copied_projects_report(project, serving):
 def test_any_name_gives_a_valid_key_of_its_own(one, other):
     _validate_metric_name(key("test", one, other))
     assert (key(one) == key(other)) == (one == other)
+
+
+@pytest.mark.parametrize(("removed", "champion"), [("heat", 1), ("weather", 2)])
+def test_a_removed_input_is_read_again_for_the_champion(empty, removed, champion):
+    """The weather has no effect, until a faulty reading of it misleads the champion."""
+    log, description = pd.read_csv("plant.csv"), empty.root / "conf/process/mixer.yaml"
+    settings = yaml.safe_load(description.read_text(encoding="utf-8"))
+
+    def run_on(table, variables):
+        table.to_csv("plant.csv", index=False)
+        process = settings["process"] | {"variables": variables}
+        description.write_text(f"# @package _global_\n{yaml.safe_dump({'process': process})}")
+        empty.run()
+
+    variables = settings["process"]["variables"] | {"weather": {"role": "disturbance"}}
+    run_on(log.assign(weather=log.index % 7), variables)
+    empty.write_log(90)
+    longer = pd.read_csv("plant.csv")
+    weather = (longer.index % 7).where(longer.index < 60, 5000 if removed == "weather" else 3)
+    run_on(
+        longer.assign(weather=weather), {name: each for name, each in variables.items() if name != removed}
+    )
+    assert empty.aliases()["champion"] == champion
+    assert "30 labelled rows newer" in empty.client.get_model_version("mixer", "2").tags["promotion"]

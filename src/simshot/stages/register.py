@@ -7,6 +7,8 @@ imports little until it knows that there is something to record.
 import re
 import shutil
 import subprocess
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +21,9 @@ from simshot.tracking.registered import Registered, already_registered
 from simshot.tracking.store import VARIABLE, Store
 
 if TYPE_CHECKING:
+    from simshot.data.rows import Rows
     from simshot.predictor.predictor import Predictor
+    from simshot.process import Process
 
 NO_PART_OF_THE_RESULT = {"out", "sweep", "varied", "workers"}
 FILES = (layout.REPORT, layout.METRICS, layout.PREDICTIONS, layout.ADVICE, layout.CONFIG)
@@ -44,8 +48,7 @@ def _register(job: Job, store: Store, result: str) -> Registered:
     from simshot.tracking.registry import register
 
     def against(champion: "Predictor") -> Decision:
-        new = storage.load(job.out / layout.FINAL)
-        return judge(new, new.rows, champion)
+        return judge(storage.load(job.out / layout.FINAL), champion, partial(_read_again, job))
 
     remedy = (
         f"The results are kept in {job.out}, and so are the finished trials. "
@@ -53,6 +56,14 @@ def _register(job: Job, store: Store, result: str) -> Registered:
     )
     with store.lock(), store.connect(remedy) as client:
         return register(client, store, _record(job, result), against)
+
+
+def _read_again(job: Job, process: "Process") -> "Rows":
+    """The user's training data, as another description of the process reads it."""
+    from simshot.stages.query import read_query
+
+    query = read_query(replace(job, config=job.config.model_copy(update={"process": process})))
+    return query.testing.rows if query.about["refit"] else query.training.rows
 
 
 def _record(job: Job, result: str) -> Record:
