@@ -81,7 +81,7 @@ def new_project(root, patch):
     patch.chdir(root)
     patch.setattr(sys, "argv", sys.argv[:])
     patch.setattr(sys, "path", sys.path[:])
-    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID"):
+    for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "MLFLOW_RUN_ID"):
         patch.delenv(name, raising=False)
     patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     project = Project(root)

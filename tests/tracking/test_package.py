@@ -54,16 +54,37 @@ def test_the_folder_is_the_same_each_time_and_names_no_machine(first_run, tmp_pa
     assert "simshot" not in (tmp_path / "one/requirements.txt").read_text()
 
 
-def test_a_clean_process_predicts_the_same_with_the_folders_own_code(folder, expected):
-    script = """
+def loaded_by_mlflow(folder, before="", after=""):
+    """In a clean process: where simshot came from, and the predictions."""
+    script = f"""
 import sys, mlflow, pandas as pd
+{before}
 model = mlflow.pyfunc.load_model(sys.argv[1])
-result = model.predict(pd.DataFrame({"heat": [3, 4, 8], "flow": [2, 5, 7]}))
-print(sys.modules["simshot"].__file__, result.iloc[:, 0].tolist(), sep="\\n")
+result = model.predict(pd.DataFrame(dict(heat=[3, 4, 8], flow=[2, 5, 7])))
+import simshot
+{after}
+print(simshot.__file__, result.iloc[:, 0].tolist(), sep="\\n")
 """
-    code, values = subprocess.check_output([sys.executable, "-c", script, folder], text=True).splitlines()
-    assert Path(code).is_relative_to(folder)
-    assert json.loads(values) == expected.iloc[:, 0].tolist()
+    code, values = subprocess.check_output([sys.executable, "-Bc", script, folder], text=True).splitlines()
+    return Path(code), json.loads(values)
+
+
+def test_without_simshot_the_folders_own_code_predicts_the_same(folder, expected):
+    uninstall = """
+import os
+for entry in [entry for entry in sys.path if os.path.isfile(f"{entry}/simshot/__init__.py")]:
+    sys.path.remove(entry)
+"""
+    code, values = loaded_by_mlflow(folder, before=uninstall)
+    assert code.is_relative_to(folder)
+    assert values == expected.iloc[:, 0].tolist()
+
+
+def test_the_folders_code_does_not_hide_the_installed_package(folder, expected, first_run, monkeypatch):
+    monkeypatch.chdir(first_run.root)
+    code, values = loaded_by_mlflow(folder, after="simshot.load('models:/mixer@champion')")
+    assert code.is_relative_to(INSTALLED)
+    assert values == expected.iloc[:, 0].tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """`simshot init`: a new project that works with no edit."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from simshot.runtime.files import publishing, remove
 from simshot.runtime.progress import say
 
 COPIED = ("dvc.yaml", "params.yaml", "MLproject")
+NOT_TEXT = ("null", "true", "false", "yes", "no", "on", "off", "inf", "nan")
 GIT_IGNORED = ("__pycache__/", ".*.draft", "/.simshot/", "/runs/", "/dvc_plots/", "/mlflow.db*", "/mlruns/")
 
 
@@ -41,9 +44,7 @@ def write_project(
     if not shutil.which("git"):
         raise SimshotError("`simshot init` needs git. Install it and try again.")
     folder = folder.expanduser().resolve()
-    name = re.sub(r"\W+", "_", folder.name, flags=re.ASCII).strip("_") if files else "glycerin"
-    if files and (not re.match("[A-Za-z]", name) or yaml.safe_load(name) != name):
-        name = f"plant_{name}".rstrip("_")  # YAML and Hydra must read it as text
+    name = process_name(folder.name) if files else "glycerin"
     for path in [folder] * folder.is_file() + [folder / each for each in (*COPIED, ".dvc", "out")]:
         _refuse_existing(path)
     description = (
@@ -65,6 +66,14 @@ def write_project(
         _fill(Path(inside), name, description, files)
         _move_all(_moves(Path(inside), folder, kept))
     return done
+
+
+def process_name(folder: str) -> str:
+    """A name that YAML and Hydra read as text. One that had to change gets a hash, to stay distinct."""
+    name = re.sub(r"[^\w-]+", "_", folder, flags=re.ASCII).strip("_-")
+    if not re.match("[A-Za-z]", name) or name.lower() in NOT_TEXT:
+        name = f"plant_{name}".rstrip("_")
+    return name if name == folder else f"{name}_{sha256(os.fsencode(folder)).hexdigest()[:6]}"
 
 
 def _refuse_existing(path: Path) -> None:

@@ -1,5 +1,6 @@
 """Where a project's files are."""
 
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -12,3 +13,14 @@ def project_root() -> Path:
     here = Path.cwd()
     projects = (f for f in (here, *here.parents) if (f / "params.yaml").is_file() and (f / "conf").is_dir())
     return next(projects, here)
+
+
+def lasting(path: Path) -> Path:
+    """`path`, or the project's own if it lies in the copy that `dvc exp run --temp` or `--queue` deletes."""
+    if not (named := os.environ.get("DVC_ROOT")):  # DVC gives each stage the root of the original
+        return path
+    original, inside = Path(named).resolve(), path.resolve()
+    for folder in (inside, *inside.parents):
+        if folder.is_relative_to(original / ".dvc") and (folder / ".dvc").is_dir():
+            return original / inside.relative_to(folder)
+    return path

@@ -3,8 +3,10 @@
 import logging
 import signal
 import warnings
+from pathlib import Path
 
 from pytorch_lightning import LightningModule, Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 for _name in ("pytorch_lightning", "lightning_fabric"):
@@ -18,6 +20,10 @@ def run_trainer(module: LightningModule, steps: int, accelerator: str = "cpu") -
         trainer = Trainer(
             accelerator=accelerator,
             devices=1,
+            # One process trains alone. Lightning would join the SLURM, LSF, MPI or torchrun job around it,
+            plugins=[LightningEnvironment()],
+            # and under SLURM resume from any other program's checkpoint in the current folder.
+            default_root_dir=Path(__file__).parent,
             max_epochs=1,
             logger=False,
             enable_checkpointing=False,

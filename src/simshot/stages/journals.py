@@ -8,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from simshot.config.project import lasting
 from simshot.fitting.setup import Journal, Journals
 from simshot.models.base import Model
 from simshot.predictor import storage
@@ -30,7 +31,7 @@ class ProjectJournals(Journals):
         """Jobs that need one study take turns."""
         simulator = self.job.config.simulator if uses_simulator else {}
         source = code_digest([*code, simulator.get("_target_", "")], self.job.root)
-        folder = self.job.root / STUDIES / f"{name}-{digest(identity, simulator, source)}"
+        folder = lasting(self.job.root) / STUDIES / f"{name}-{digest(identity, simulator, source)}"
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             yield FolderJournal(folder)

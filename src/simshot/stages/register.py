@@ -18,7 +18,7 @@ from simshot.stages import layout
 from simshot.stages.job import Job
 from simshot.tracking.record import Curve, Part, Record, Run, key, leaves
 from simshot.tracking.registered import Registered, already_registered
-from simshot.tracking.store import VARIABLE, Store
+from simshot.tracking.store import Store
 
 if TYPE_CHECKING:
     from simshot.data.rows import Rows
@@ -52,7 +52,7 @@ def _register(job: Job, store: Store, result: str) -> Registered:
 
     remedy = (
         f"The results are kept in {job.out}, and so are the finished trials. "
-        f"Run the same command again when the store works, or change {VARIABLE}."
+        f"Run the same command again when the store works, or change {store.variables}."
     )
     with store.lock(), store.connect(remedy) as client:
         return register(client, store, _record(job, result), against)

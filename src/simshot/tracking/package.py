@@ -15,9 +15,11 @@ from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import write_text
 from simshot.runtime.sources import INSTALLED
+from simshot.tracking import loader
 
 # simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
 TRAINING_ONLY = ("stages", "config", "search", "report", "project", "commands", "__main__.py", "cli.py")
+LOADER = "simshot_loader"
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
     *("charset-normalizer", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
@@ -32,12 +34,16 @@ def write_model(predictor: Predictor, folder: Path) -> None:
     def left_out(parent: str, _: list[str]) -> tuple[str, ...]:
         return ("__pycache__", *TRAINING_ONLY) if Path(parent) == package else ("__pycache__",)
 
-    shutil.copytree(package, folder / "code" / "simshot", ignore=left_out, copy_function=shutil.copyfile)
+    code = folder / "code"
+    shutil.copytree(
+        package, code / loader.FALLBACK / "simshot", ignore=left_out, copy_function=shutil.copyfile
+    )
+    shutil.copyfile(loader.__file__, code / f"{LOADER}.py")
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS]  # PyPI has no '+cpu'
     write_text(folder / "requirements.txt", "\n".join(pins) + "\n")
     python = platform.python_version()
     flavour = {
-        "loader_module": "simshot.tracking.pyfunc",
+        "loader_module": LOADER,
         "code": "code",
         "data": DATA_FOLDER,
         "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},

@@ -14,6 +14,7 @@ _VERSION = """
     )
     FROM model_versions v JOIN runs r ON r.run_uuid = v.run_id JOIN tags USING (run_uuid)
     WHERE v.name = ? AND tags.key = ? AND tags.value = ? AND r.lifecycle_stage = 'active'
+    ORDER BY v.version
 """
 _UNFINISHED = """
     SELECT 1 FROM runs JOIN tags USING (run_uuid)
@@ -37,9 +38,9 @@ class Registered:
 def already_registered(store: Store, name: str, result: str, in_sweep: bool) -> Registered | None:
     """The result's version, if a SQLite store shows that nothing is left to do.
 
-    This reads MLflow's tables without importing it. If they change, it finds nothing, and MLflow is asked.
+    This reads MLflow's tables without importing it. Where it finds nothing, MLflow is asked.
     """
-    if os.environ.get("MLFLOW_RUN_ID") or store.query(_UNFINISHED, WRITER):
+    if os.environ.get("MLFLOW_RUN_ID") or store.registry_uri != store.uri or store.query(_UNFINISHED, WRITER):
         return None
     for number, judged in store.query(_VERSION, PROMOTION, name, RESULT, result):
         if judged or in_sweep:

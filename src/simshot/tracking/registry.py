@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
@@ -17,10 +18,11 @@ from simshot.operating.promotion import Decision
 from simshot.predictor import storage
 from simshot.predictor.folder import DATA_FOLDER
 from simshot.predictor.predictor import Predictor
+from simshot.tracking.paging import every
 from simshot.tracking.record import PROMOTION, Record
 from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered
 from simshot.tracking.runs import MODEL_ARTIFACT, log_once
-from simshot.tracking.store import VARIABLE, Store
+from simshot.tracking.store import Store
 
 MODEL_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>\d+|latest))/?")
 RUN_ADDRESS = re.compile(r"runs:/(?P<run>\w+)/(?P<path>.+?)/?")
@@ -31,13 +33,16 @@ def load_registered(address: str) -> Predictor:
     store, wanted = Store.of(project_root()), MODEL_ADDRESS.fullmatch(address)
     if not (wanted or RUN_ADDRESS.fullmatch(address)):
         raise SimshotError(f"'{address}' is no address. Write models:/NAME@champion or models:/NAME/VERSION.")
-    if store.file and not store.file.exists():
+    if store.absent_files:
         raise SimshotError(
             f"There is no registry at {store} to find '{address}' in. Run this in the project's folder, "
-            f"set {VARIABLE}, or name a model folder."
+            f"set {store.variables}, or name a model folder."
         )
-    with store.connect(f"Check the address and {VARIABLE}, or name a model folder.") as client:
-        return _download(client, _find(client, store, **wanted.groupdict()).source if wanted else address)
+    with store.connect(f"Check the address and {store.variables}, or name a model folder.") as client:
+        if not wanted:
+            return _download(client, address)
+        version = _find(client, store, **wanted.groupdict())
+        return _open_version(client, version.name, version.version)
 
 
 def register(
@@ -58,10 +63,14 @@ def register(
 
 def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersion:
     """The run's model version, added if it has none."""
-    for version in client.search_model_versions(f"run_id = '{run_id}' AND name = '{record.process}'"):
-        return version
-    if not client.search_registered_models(f"name = '{record.process}'"):
+    versions = every(client.search_model_versions, f"run_id = '{run_id}' AND name = '{record.process}'")
+    if first := min(versions, key=lambda version: int(version.version), default=None):  # others are copies
+        return first
+    try:
         client.create_registered_model(record.process)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
     # A `runs:/` source holds no path, so it outlives a move of the project's folder.
     source = f"runs:/{run_id}/{MODEL_ARTIFACT}"
     return client.create_model_version(record.process, source, run_id, description=record.run.name)
@@ -75,7 +84,7 @@ def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predi
         decision = Decision(True, "there was no other")
     else:
         try:
-            champion = _download(client, client.get_model_version(name, reigning).source)
+            champion = _open_version(client, name, reigning)
         except (SimshotError, MlflowException, OSError) as error:
             # No PROMOTION tag, so the next run judges it again.
             client.set_registered_model_alias(name, CHALLENGER, number)
@@ -100,7 +109,7 @@ def _find(
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
-        if names := [model.name for model in client.search_registered_models(max_results=1000)]:
+        if names := [model.name for model in every(client.search_registered_models)]:
             raise unknown("model", name, names) from None
         raise SimshotError(
             f"The registry at {store} has no '{name}', nor any model. Run the pipeline."
@@ -109,7 +118,8 @@ def _find(
         return client.get_model_version(name, model.aliases[alias])
     if alias and model.aliases:
         raise unknown(f"alias of {name}", alias, model.aliases)
-    versions = {str(each.version): each for each in client.search_model_versions(f"name = '{model.name}'")}
+    found = every(client.search_model_versions, f"name = '{model.name}'")
+    versions = {str(each.version): each for each in found}
     numbers = sorted(versions, key=int)
     if alias or not numbers:
         raise SimshotError(
@@ -121,11 +131,17 @@ def _find(
     return versions[numbers[-1] if version == "latest" else str(version)]
 
 
-def _download(client: MlflowClient, source: str | None) -> Predictor:
-    if not (where := RUN_ADDRESS.fullmatch(source or "")):
-        raise SimshotError(f"simshot did not register '{source}'. Download it, and name its folder.")
+def _open_version(client: MlflowClient, name: str, number: str) -> Predictor:
+    # Not its `source`: that of a copy names another version, which may have been deleted since.
+    return _download(client, client.get_model_version_download_uri(name, number))
+
+
+def _download(client: MlflowClient, location: str) -> Predictor:
     folder = tempfile.mkdtemp(prefix="simshot-model-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)  # a simulator may read its files at any time
-    return storage.load(
-        Path(client.download_artifacts(where["run"], f"{where['path']}/{DATA_FOLDER}", folder))
-    )
+    if where := RUN_ADDRESS.fullmatch(location):
+        data = client.download_artifacts(where["run"], f"{where['path']}/{DATA_FOLDER}", folder)
+    else:  # registered by hand, from wherever its files lie
+        address = f"{location.rstrip('/')}/{DATA_FOLDER}"
+        data = download_artifacts(address, dst_path=folder, tracking_uri=client.tracking_uri)
+    return storage.load(Path(data))

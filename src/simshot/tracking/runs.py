@@ -11,6 +11,7 @@ from mlflow.entities import Run as StoredRun
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 from mlflow.utils.validation import MAX_DATASET_NAME_SIZE, MAX_PARAM_VAL_LENGTH
 
+from simshot.tracking.paging import every
 from simshot.tracking.record import RESULT, WRITER, Record, Run, as_text
 from simshot.tracking.store import Store
 
@@ -99,15 +100,13 @@ def _discard_unfinished(client: MlflowClient, writer: str) -> None:
 
 def _finished(client: MlflowClient, tag: str, digest: str) -> StoredRun | None:
     """The first finished run with this hash."""
-    return next(
-        iter(_search(client, f"tags.`{tag}` = '{digest}' AND attributes.status = 'FINISHED'", 1)), None
-    )
+    return next(iter(_search(client, f"tags.`{tag}` = '{digest}' AND attributes.status = 'FINISHED'")), None)
 
 
-def _search(client: MlflowClient, condition: str, most: int = 50_000) -> list[StoredRun]:
+def _search(client: MlflowClient, condition: str) -> list[StoredRun]:
     """In every experiment, since `mlflow run` chooses its own. Oldest first."""
-    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    return client.search_runs(experiments, condition, max_results=most, order_by=["attributes.end_time ASC"])
+    experiments = [experiment.experiment_id for experiment in every(client.search_experiments)]
+    return list(every(client.search_runs, experiments, condition, order_by=["attributes.end_time ASC"]))
 
 
 def _milliseconds(seconds: float | None) -> int:

@@ -6,25 +6,24 @@ import platform
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import quote, unquote, urlsplit
-from urllib.request import url2pathname
 
 from filelock import FileLock
 
+from simshot.config.project import lasting
 from simshot.errors import SimshotError
 from simshot.runtime.files import publishing
+from simshot.tracking import database
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-VARIABLE = "MLFLOW_TRACKING_URI"
+VARIABLE, REGISTRY_VARIABLE = "MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI"
 DATABASE, ARTIFACTS = "mlflow.db", "mlruns"  # the names that MLflow's own commands look for
-SQLITE = "sqlite:///"
 ANSWER_WITHIN_S = 5
 CLIENT_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",  # MLflow's own would wait four minutes for a dead server
@@ -36,22 +35,37 @@ CLIENT_DEFAULTS = {
 
 @dataclass(frozen=True)
 class Store:
-    uri: str
+    uri: str  # of the runs and their files
+    registry_uri: str  # of the versions and aliases
     root: Path  # the project's folder
 
     @classmethod
     def of(cls, root: Path) -> Self:
-        return cls(os.environ.get(VARIABLE) or _sqlite_uri(root / DATABASE), root)
+        root = lasting(root)
+        uri = _from_environment(VARIABLE) or database.uri_of(root / DATABASE)
+        return cls(uri, _from_environment(REGISTRY_VARIABLE) or uri, root)
 
     def __str__(self) -> str:
-        """Without any password."""
-        return str(self.file or re.sub(r"//.*@", "//", self.uri).partition("?")[0])
+        return " with its registry at ".join(map(_shown, self._uris))
+
+    @property
+    def _uris(self) -> list[str]:
+        return list(dict.fromkeys([self.uri, self.registry_uri]))
+
+    @property
+    def variables(self) -> str:
+        """Those that chose this store, for messages."""
+        return VARIABLE if self.uri == self.registry_uri else f"{VARIABLE} or {REGISTRY_VARIABLE}"
 
     @property
     def file(self) -> Path | None:
-        """The database, if the store is SQLite."""
-        path = unquote(self.uri.removeprefix(SQLITE).partition("?")[0])
-        return Path(path).resolve() if self.uri.startswith(SQLITE) else None
+        """The database of the runs, if it is SQLite."""
+        return database.file_of(self.uri)
+
+    @property
+    def absent_files(self) -> list[Path]:
+        """The SQLite databases that `connect` would create."""
+        return [file for file in map(database.file_of, self._uris) if file and not file.exists()]
 
     @property
     def is_server(self) -> bool:
@@ -62,15 +76,15 @@ class Store:
         """Where files go unless a server keeps them."""
         return (self.file.parent if self.file else self.root) / ARTIFACTS
 
-    @property
-    def _lock_file(self) -> Path:
-        return (
-            self.file.with_name(f"{self.file.name}.lock") if self.file else self.root / ".simshot/store.lock"
-        )
-
-    def lock(self) -> FileLock:
-        """Writers take turns."""
-        return FileLock(self._lock_file)
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Writers take turns: all who share a SQLite file, or else the jobs of one project."""
+        files = map(database.file_of, self._uris)
+        paths = {Path(f"{file}.lock") if file else self.root / ".simshot/store.lock" for file in files}
+        with ExitStack() as held:
+            for path in sorted(paths):
+                held.enter_context(FileLock(path))
+            yield
 
     @property
     def writer(self) -> str:
@@ -78,35 +92,13 @@ class Store:
         return "local" if self.file else sha256(f"{platform.node()} {self.root}".encode()).hexdigest()[:16]
 
     def query(self, sql: str, *values: Any) -> list[Any]:
-        """Ask a SQLite store directly. No rows if it is absent, unreadable or of another kind."""
-        if not (self.file and self.file.is_file()):
-            return []
-        try:
-            with closing(sqlite3.connect(self.file)) as database:
-                return database.execute(sql, values).fetchall()
-        except sqlite3.Error:
-            return []
+        """Ask the database of the runs directly. No rows unless it is SQLite, with the schema we know."""
+        return database.query(self.file, sql, *values)
 
     def follow_move(self) -> None:
         """MLflow records absolute paths. If the project was moved or copied, point them at its own files."""
-        if self.file != (self.root / DATABASE).resolve():
-            return
-        for number, old in self.query("SELECT experiment_id, artifact_location FROM experiments"):
-            was = Path(url2pathname(urlsplit(old).path) if old.startswith("file:") else old)
-            now = self.artifacts / was.name
-            if (
-                was.is_absolute()
-                and was.parent.name == ARTIFACTS
-                and was != now
-                and (now.exists() or not was.exists())
-            ):
-                with closing(sqlite3.connect(self.file, timeout=60)) as database, database:
-                    for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                        database.execute(
-                            f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                            f"WHERE experiment_id = :number AND instr({column}, :old) = 1",
-                            {"new": now.as_uri(), "old": old, "number": number},
-                        )
+        if self.file == (self.root / DATABASE).resolve():
+            database.point_at(self.file, self.artifacts)
 
     @contextmanager
     def connect(self, remedy: str) -> Iterator["MlflowClient"]:
@@ -121,8 +113,12 @@ class Store:
         level = logger.level
         logger.setLevel(logging.CRITICAL)
         try:
-            self._prepare()
-            yield MlflowClient(self.uri, self.uri)
+            for file in self.absent_files:
+                self._create(file)
+            for uri in self._uris:
+                _knock(uri)
+            self.follow_move()
+            yield MlflowClient(self.uri, self.registry_uri)
         except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
             raise SimshotError(
                 f"The MLflow store at {self} failed: {self._cause(error)}. {remedy}"
@@ -130,41 +126,49 @@ class Store:
         finally:
             logger.setLevel(level)
 
-    def _prepare(self) -> None:
-        """Create a SQLite store, and knock at any other: MLflow would retry a dead one for minutes."""
-        if self.file:
-            if not self.file.exists():
-                self._create(self.file)
-            self.follow_move()
-        elif self.uri.startswith("http"):
-            from mlflow.utils.credentials import get_default_host_creds
-            from mlflow.utils.rest_utils import http_request
-
-            host = get_default_host_creds(self.uri)
-            http_request(host, "/health", "GET", max_retries=0, timeout=ANSWER_WITHIN_S)
-        elif self.uri.startswith(("postgresql", "mysql")):
-            from sqlalchemy import NullPool, create_engine
-
-            patience = {"connect_timeout": ANSWER_WITHIN_S}
-            try:
-                create_engine(self.uri, poolclass=NullPool, connect_args=patience).connect().close()
-            except ModuleNotFoundError as error:
-                raise SimshotError(f"The MLflow store at {self} needs {error.name}. Install it.") from None
-
     def _create(self, file: Path) -> None:
         """Under another name at first, since MLflow cannot open a database whose creation was killed."""
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         with publishing(file) as draft:
-            SqlAlchemyStore(_sqlite_uri(draft), self.artifacts.as_uri()).engine.dispose()
+            SqlAlchemyStore(database.uri_of(draft), self.artifacts.as_uri()).engine.dispose()
 
     def _cause(self, error: BaseException) -> str:
         """The first error of the chain says it in the fewest words."""
         while earlier := error.__cause__ or error.__context__:
             error = earlier
-        text = str(error).strip().partition("\n")[0].replace(self.uri, str(self))
+        text = str(error).strip().partition("\n")[0]
+        for uri in self._uris:
+            text = text.replace(uri, _shown(uri))
         return text[:300].rstrip(".") or type(error).__name__
 
 
-def _sqlite_uri(file: Path) -> str:
-    return SQLITE + re.sub(r"[%?]", lambda match: quote(match[0]), file.resolve().as_posix())
+def _from_environment(variable: str) -> str:
+    """A SQLite path is made absolute, so that it means one file wherever a stage runs."""
+    uri = os.environ.get(variable, "")
+    if not (file := database.file_of(uri)):
+        return uri
+    _, mark, options = uri.partition("?")
+    return database.uri_of(lasting(file)) + mark + options
+
+
+def _shown(uri: str) -> str:
+    """Without any password."""
+    return str(database.file_of(uri) or re.sub(r"//.*@", "//", uri).partition("?")[0])
+
+
+def _knock(uri: str) -> None:
+    """Fail at once if a server is down: MLflow would retry it for minutes."""
+    if uri.startswith("http"):
+        from mlflow.utils.credentials import get_default_host_creds
+        from mlflow.utils.rest_utils import http_request
+
+        http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=ANSWER_WITHIN_S)
+    elif uri.startswith(("postgresql", "mysql")):
+        from sqlalchemy import NullPool, create_engine
+
+        patience = {"connect_timeout": ANSWER_WITHIN_S}
+        try:
+            create_engine(uri, poolclass=NullPool, connect_args=patience).connect().close()
+        except ModuleNotFoundError as error:
+            raise SimshotError(f"The MLflow store at {_shown(uri)} needs {error.name}. Install it.") from None

@@ -26,7 +26,7 @@ def serve_ui(port: int) -> None:
     if store.is_server:
         say(f"{VARIABLE} names a server, which has its own page. Open {store}")
         return
-    if store.file and not store.file.exists():
+    if store.absent_files:
         raise SimshotError(f"There are no runs at {store}. Run the pipeline first, or go to its project.")
     try:
         socket.create_server((HOST, port)).close()
@@ -37,6 +37,7 @@ def serve_ui(port: int) -> None:
     options = ["--host", HOST, "--port", str(port), "--workers", "1", "--uvicorn-opts", "--log-level warning"]
     settings = {
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # not an argument, which would show its password to `ps`
+        "MLFLOW_REGISTRY_STORE_URI": store.registry_uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_LOGGING_LEVEL": "WARNING",

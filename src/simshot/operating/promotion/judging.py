@@ -14,7 +14,7 @@ from simshot.process import Process
 
 FEWEST_ROWS, FEWEST_RUNS = 8, 3  # independent ones, for any verdict
 WORST_CASE = 1.25  # the highest ratio that the evidence may allow for a model that is called no worse
-MOST_LEEWAY = 0.05
+MOST_LEEWAY = 0.05  # by which its ratio may exceed one, if it has learnt from newer labels
 MOST_LOST = 0.1  # the share of the champion's labels that a model may lack without being held to it
 
 Reader = Callable[[Process], Rows]
@@ -58,7 +58,7 @@ def _weigh(evidence: Evidence, process: Process) -> Decision:
     as_fitted = Contest.between(evidence.as_fitted, on_newer, evidence.group)
     if newer.groups >= fewest:
         found = f"on the {newer.rows} labelled rows newer than the champion, {newer}"
-        if newer.low > 1:
+        if newer.low > 1 + MOST_LEEWAY:
             return Decision(False, found)
         if newer.high < 1 and as_fitted.high < 1:
             return Decision(True, found)
