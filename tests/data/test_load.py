@@ -235,3 +235,8 @@ def test_real_sensors_lose_no_measurement(measured):
             [measured / file], process(u={"tag": u}, y={"tag": y}, time="time_s", **settings)
         ).rows
         assert_array_equal(rows.y[rows.labelled, 0], pd.read_csv(measured / file)[y])
+
+
+def test_a_time_is_in_the_unit_that_its_header_states():
+    table = pd.DataFrame({"t (weeks)": [0, 1], "u": 1, "y": 2})
+    assert_array_equal(load_measured([table], process("curve")).rows.time, [0, 7 * 86_400])

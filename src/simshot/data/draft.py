@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from simshot.data.reading.column import key, plain
 from simshot.data.reading.layout import Expected
 from simshot.data.reading.table import Source, name_of
 from simshot.data.reading.times import is_time_name, time_unit
-from simshot.data.reading.units import conversion, split_unit
+from simshot.data.reading.units import conversion, split_unit, stem
 from simshot.data.rows import Array
 from simshot.errors import SimshotError, unknown
 from simshot.process import FileFormat, Process
@@ -79,7 +80,7 @@ def _draft(
 
 def _check_named(axis: str, name: str | None, files: list[Inspection]) -> None:
     found = (getattr(file, axis) or "" for file in files)
-    if name and _stem(name) not in map(_stem, found):
+    if name and stem(name) not in map(stem, found):
         raise unknown(f"{axis} column", name, (column for file in files for column in file.table))
 
 
@@ -88,7 +89,7 @@ def _tags(files: list[Inspection]) -> list[Tag]:
     tags: dict[str, Tag] = {}
     for tag in (tag for file in files for tag in file.tags):
         rivals = [file for file in files if tag.name in file.table and len(_alike(tag.name, file)) > 1]
-        tags.setdefault(tag.name if rivals else _stem(tag.name), tag)
+        tags.setdefault(tag.name if rivals else stem(tag.name), tag)
     return list(tags.values())
 
 
@@ -97,6 +98,7 @@ def _inputs(
 ) -> tuple[list[Tag], dict[str, str]]:
     """The tags that can serve as inputs, and why each of the others cannot."""
     reasons = {tag.name: _unfit(tag, values.get(tag.name), files) for tag in tags}
+    reasons |= _not_in_every_file([tag for tag in tags if not reasons[tag.name]], files)
     for file in files:
         reasons |= _too_blank([tag for tag in tags if not reasons[tag.name]], file)
     inputs = [tag for tag in tags if not reasons[tag.name]]
@@ -121,13 +123,9 @@ def _names(
     return {name: unique(wished[name], taken) for name in unchanged_first}
 
 
-def _stem(name: str) -> str:
-    return key(split_unit(name)[0])
-
-
 def _alike(name: str, file: Inspection) -> list[str]:
-    wanted = _stem(name)
-    return [tag.name for tag in file.tags if _stem(tag.name) == wanted]
+    wanted = stem(name)
+    return [tag.name for tag in file.tags if stem(tag.name) == wanted]
 
 
 def _column(tag: Tag, file: Inspection) -> Array | None:
@@ -155,7 +153,7 @@ def _values(tag: Tag, files: list[Inspection]) -> Array:
 
 
 def _target(target: str, tags: list[Tag]) -> Tag:
-    for spelling in (str, key, _stem):
+    for spelling in (str, key, stem):
         if found := [tag for tag in tags if spelling(tag.name) == spelling(target)]:
             return found[0]
     raise unknown("target column", target, (tag.name for tag in tags))
@@ -176,6 +174,16 @@ def _unfit(tag: Tag, values: Array | None, files: list[Inspection]) -> str:
     if counts_up and (is_time_name(tag.name) or _ROW_NUMBER.fullmatch(key(tag.name))):
         return "only counts rows or time"
     return ""
+
+
+def _not_in_every_file(inputs: list[Tag], files: list[Inspection]) -> dict[str, str]:
+    """Files that share most inputs are stacked, so an input that one lacks would cost all its rows."""
+    held = [(file, {tag.name for tag in inputs if _alike(tag.name, file)}) for file in files]
+    reasons: dict[str, str] = {}
+    for (file, own), (_, other) in permutations(held, 2):
+        if 2 * len(own & other) >= len(own | other):
+            reasons |= dict.fromkeys(other - own, f"is not in {file.name}")
+    return reasons
 
 
 def _too_blank(inputs: list[Tag], file: Inspection) -> dict[str, str]:

@@ -14,7 +14,6 @@ from simshot.data.reading.numbers import describe_missing
 from simshot.data.reading.sheet import MAX_CELLS, check_size
 from simshot.data.reading.table import Source, Table, name_of, naming, read_table
 from simshot.data.reading.times import Times, read_times
-from simshot.data.reading.units import split_unit
 from simshot.data.rows import Array
 from simshot.data.write import iso_text
 from simshot.errors import SimshotError
@@ -161,7 +160,7 @@ def _is_axis(rows: Timeline) -> bool:
 def _read(column: Column, table: Table, words: dict[str, list[str]]) -> tuple[Tag, Array]:
     if is_numeric(column):
         read = table.numbers(column)
-        unit, values, missing = read.unit or split_unit(column.name)[1], read.values, read.missing
+        unit, values, missing = read.unit, read.values, read.missing
     else:
         words[column.name], index = column.labels()
         unit, values = "", np.where(index < 0, np.nan, index)

@@ -42,6 +42,8 @@ class FileFormat(Settings):
     placeholders: tuple[float, ...] = (-32767.0,)
     sheet: str | None = None
     encoding: str | None = None  # for text that is neither Unicode nor Western European
+    good_codes: tuple[str, ...] = ()  # in a status or quality column whose codes follow no standard
+    ignore: tuple[str, ...] = ()  # columns to pass over, which could be taken for a quality
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

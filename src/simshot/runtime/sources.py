@@ -9,7 +9,7 @@ from pathlib import Path
 from simshot.errors import SimshotError
 
 INSTALLED = Path(__file__).resolve().parents[2]  # the folder that holds the simshot package
-DATA_SUFFIXES = (".json", ".csv", ".html", ".css", ".j2")
+DATA_SUFFIXES = (".json", ".toml", ".csv", ".html", ".css", ".j2")
 # Messages, workers, tracking and the composing of settings, whose values are watched apart.
 PLUMBING = ("simshot.errors", "simshot.runtime", "simshot.config", "simshot.tracking", "simshot.api")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -110,9 +110,8 @@ def gather(pieces: list[_Piece], process: Process, notes: list[str], predicting:
             if timed and piece.block.time is not None:
                 clocks.append(read_times(piece.block.time, piece.table.numbers, process.time_unit, own_notes))
                 time = clocks[-1].seconds
-                _check_clock(
-                    clocks, piece, optional=predicting and complete and process.traits.rows_stand_alone
-                )
+                optional = predicting and complete and process.traits.rows_stand_alone
+                _check_clock(clocks, piece, optional)
         several = pieces[0].table is not pieces[-1].table
         notes += [f"In {name_of(piece.source)}: {note}" if several else note for note in own_notes]
         run = runs.read(piece.block.run) if piece.block.run else np.full(count, NO_RUN)
@@ -130,10 +129,9 @@ def gather(pieces: list[_Piece], process: Process, notes: list[str], predicting:
     if predicting and constants and first.block.time is None:
         raise SimshotError(f"{name_of(first.source)} has no times to predict at. Name it after the others.")
     parts = [_with_constants(part, constants) for part in parts]
-    parts = _with_runs(parts, owners, runs, process, clocks[0] if clocks else None)
-    return Gathered(
-        parts if timed else _in_file_order(parts, process), runs, next(iter(clocks), None), first.block
-    )
+    clock = clocks[0] if clocks else None
+    parts = _with_runs(parts, owners, runs, process, clock)
+    return Gathered(parts if timed else _in_file_order(parts, process), runs, clock, first.block)
 
 
 def _uses_time(pieces: list[_Piece], process: Process, complete: bool, notes: list[str]) -> bool:
@@ -184,12 +182,8 @@ def _merged(blocks: list[Timeline], whole: bool) -> list[Timeline]:
 def _with_constants(part: Timeline, constants: list[Timeline]) -> Timeline:
     """A table with runs but no times, such as a list of conditions, gives its values to each whole run."""
     for table in constants:
-        row = (
-            pd.Series(np.arange(len(table)), table.run)
-            .groupby(level=0)
-            .last()
-            .reindex(part.run, fill_value=-1)
-        )
+        last_of_run = pd.Series(np.arange(len(table)), table.run).groupby(level=0).last()
+        row = last_of_run.reindex(part.run, fill_value=-1)
         added = {name: np.append(values, np.nan)[row] for name, values in table.values.items()}
         part = replace(part, values=added | part.values)
     return part
@@ -246,11 +240,8 @@ def _in_file_order(parts: list[Timeline], process: Process) -> list[Timeline]:
     order = np.argsort(run, kind="stable")
     place = np.empty(len(run))
     place[order] = np.arange(len(run)) - np.searchsorted(run[order], run[order])
-    time, start, placed = place * (process.step_s or 1.0), 0, []
-    for part in parts:
-        placed.append(Timeline(part.run, time[start : start + len(part)], part.values))
-        start += len(part)
-    return placed
+    times = np.split(place * (process.step_s or 1.0), list(accumulate(map(len, parts[:-1]))))
+    return [Timeline(part.run, time, part.values) for part, time in zip(parts, times, strict=True)]
 
 
 def with_conditions(part: Timeline, process: Process) -> Timeline:

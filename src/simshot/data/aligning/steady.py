@@ -1,15 +1,11 @@
 """Rows that stand alone: those of a steady process, and the points of a curve."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from simshot.data.aligning.labels import Aligned, note_dropped, place, results
-from simshot.data.aligning.timeline import (
-    TICK_S,
-    Timeline,
-    by_variable,
-    carried_forward,
-    distinct_moments,
-)
+from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable, carried_forward, distinct_moments
 from simshot.data.rows import Array
 from simshot.process import Process
 
@@ -38,12 +34,9 @@ def for_prediction(parts: list[Timeline], process: Process, timed: bool, notes: 
     asked = parts[0]
     whole = asked.values.keys() >= set(process.inputs)
     time = asked.time
-    if (
-        whole and process.traits.rows_stand_alone and np.isnan(time).any()
-    ):  # here the time only orders the rows
-        time = np.nan_to_num(
-            carried_forward(time, np.zeros(len(time))), nan=np.nan_to_num(np.fmin.reduce(time))
-        )
+    if whole and process.traits.rows_stand_alone and np.isnan(time).any():  # the time only orders the rows
+        earliest = np.nan_to_num(np.fmin.reduce(time))
+        time = np.nan_to_num(carried_forward(time, np.zeros(len(time))), nan=earliest)
     elif asked.values and asked.values.keys().isdisjoint(process.inputs):  # a sheet of samples
         time = time - min(process.variables[name].dead_time_s for name in asked.values)
     origin = np.flatnonzero(~np.isnan(time))
@@ -58,7 +51,7 @@ def for_prediction(parts: list[Timeline], process: Process, timed: bool, notes: 
     aligned = _aligned(rows, x, series, process, timed, notes)
     position = np.full(len(asked), -1)
     position[origin] = aligned.position
-    return Aligned(aligned.grid, aligned.piece, aligned.x, aligned.y, aligned.given, position)
+    return replace(aligned, position=position)
 
 
 def _latest_inputs(rows: Timeline, series: dict[str, Timeline], process: Process) -> Array:

@@ -10,7 +10,7 @@ from simshot.data.reading.column import Column, key
 from simshot.data.reading.layout import find
 from simshot.data.reading.numbers import describe_missing
 from simshot.data.reading.table import Table
-from simshot.data.reading.units import conversion, is_known, split_unit, without_gauge
+from simshot.data.reading.units import conversion, narrows, split_unit, without_gauge
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.process import Process, Variable
@@ -70,18 +70,23 @@ def read_variable(name: str, variable: Variable, column: Column, table: Table, n
     """A column's values in the variable's unit, NaN where missing or physically impossible."""
     read = table.numbers(column)
     values, missing = read.values, read.missing
-    stated = read.unit or split_unit(column.name)[1]
-    if unit := _unit_in_file(name, variable, stated, notes):
-        try:
-            scale, offset = conversion(unit, variable.unit)
-        except SimshotError as error:
-            raise SimshotError(
-                f"Cannot convert '{column.name}' from '{unit}' to '{variable.unit}': {error}. "
-                f"Correct the header, or the unit or file_unit of '{name}'."
-            ) from None
-        if (scale, offset) != (1, 0):
-            values = values * scale + offset
-            notes.append(f"Converted {name} from {unit} to {variable.unit}.")
+    target = variable.unit or variable.file_unit or split_unit(variable.tag or name)[1]
+    unit = read.unit or variable.file_unit or target
+    try:
+        # A file's own word outranks `file_unit`, which serves all the files, unless that is more exact.
+        if variable.file_unit and unit != variable.file_unit and narrows(variable.file_unit, unit):
+            unit = variable.file_unit
+        elif not variable.file_unit and unit != target and without_gauge(target)[1] and narrows(target, unit):
+            raise SimshotError("it may be gauge or absolute")
+        scale, offset = conversion(unit, target) if target else (1, 0)
+    except SimshotError as error:
+        raise SimshotError(
+            f"Cannot convert '{column.name}' from '{unit}' to '{target}': {error}. "
+            f"Correct the header, or the unit or file_unit of '{name}'."
+        ) from None
+    if (scale, offset) != (1, 0):
+        values = values * scale + offset
+        notes.append(f"Converted {name} from {unit} to {target}.")
     low, high = variable.physical
     if low is not None or high is not None:
         beyond = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
@@ -93,18 +98,3 @@ def read_variable(name: str, variable: Variable, column: Column, table: Table, n
     if missing:
         notes.append(f"{name}: {missing.total():,} of {len(values):,} missing ({describe_missing(missing)}).")
     return values
-
-
-def _unit_in_file(name: str, variable: Variable, stated: str, notes: list[str]) -> str:
-    """The unit to convert from. A file's own word outranks `file_unit`, which serves all the files."""
-    declared = variable.file_unit or variable.unit
-    if not variable.unit:
-        return ""
-    if stated and without_gauge(stated) != without_gauge(declared):
-        # Headers often say 'bar' for barg, so the setting may add the gauge.
-        refines = variable.file_unit and without_gauge(declared)[0].lower() == stated.lower()
-        if not is_known(stated) or not is_known(variable.unit):
-            notes.append(f"Could not convert the unit '{stated}' of {name}, and took it to be {declared}.")
-        elif not refines:
-            declared = stated
-    return "" if declared == variable.unit else declared

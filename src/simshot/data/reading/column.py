@@ -4,7 +4,7 @@ import datetime as dt
 import re
 import unicodedata
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Number
 from typing import Any, Self, SupportsIndex
 
@@ -58,6 +58,7 @@ class Column:
     unit: str = ""
     aliases: tuple[str, ...] = ()  # other header cells that name this column
     flagged: Array | None = None  # the cells that a validity flag marks as bad
+    question: str = ""  # about a flag that is not understood, for whoever reads these values
 
     @classmethod
     def of_objects(cls, name: str, lines: Array, cells: Any) -> Self:
@@ -111,6 +112,15 @@ class Column:
         if self.text is not None:
             filled |= self.text.is_valid().to_numpy(zero_copy_only=False)
         return filled if self.dates is None else self.dates.notna()
+
+    @cached_property
+    def holds_codes(self) -> bool:
+        """Whether the cells are words or a few whole numbers, rather than measurements."""
+        for cells in (self[:5].cells, lambda: self.sample(200)):  # a first look usually settles it
+            numbers = {cell.removesuffix(".0") for cell in cells() if re.match(r"-?\d", cell)}
+            if len(numbers) > 12 or any(re.match(r"-?\d+[-.,:/]\d", cell) for cell in numbers):
+                return False
+        return bool(self.filled.any())
 
     def cells(self) -> list[str]:
         """Every cell as text, for the few rows that show a file's layout."""

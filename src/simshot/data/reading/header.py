@@ -56,7 +56,8 @@ class _Head:
         """The row with the most different names, above columns of numbers or dates."""
 
         def merit(row: int) -> tuple[int, bool]:
-            names = {cell for cell, word in zip(self.rows[row], self.words[row], strict=True) if word}
+            over_cells = self.words[row] & (self.words[row + 1 :] | self.values[row + 1 :]).any(axis=0)
+            names = {cell for cell, counts in zip(self.rows[row], over_cells, strict=True) if counts}
             return len(names), any(map(is_time_name, names))
 
         row = max(filter(self.may_be_header, range(len(self.rows))), key=merit, default=None)
@@ -111,7 +112,7 @@ def find_table(sheet: Sheet) -> tuple[list[Column], Counter[str]]:
                 f"Row {column.lines[np.argmax(filled)]} has more cells than the header in row {header + 1}. "
                 "Name every column, and put quotes round a cell that holds the separator."
             )
-    names = _names(head.rows[header], name_rows)
+    names = _names(_unsplit(head.rows[header], sheet, columns[0].lines), name_rows)
     named = [
         replace(column, name=name, aliases=aliases, unit="" if key(unit) in ("unit", "units") else bare(unit))
         for column, (name, aliases), unit in zip(columns, names, units, strict=True)
@@ -120,12 +121,30 @@ def find_table(sheet: Sheet) -> tuple[list[Column], Counter[str]]:
     return named, +Counter(counts | {"total, remark or repeated header": int(remarks.sum())})
 
 
+def _unsplit(header: tuple[str, ...], sheet: Sheet, lines: Array) -> tuple[str, ...]:
+    """Mend names that hold the separator, as der(w,1) may. Otherwise later names would shift."""
+    if sheet.separator not in (",", " ") or not len(lines):
+        return header
+    names: list[str] = []
+    for cell in header:
+        if names and re.search(r"[(\[][^)\]]*$", names[-1]) and re.match(r"[^(\[]*[)\]]|\d+$", cell):
+            cell = names.pop() + sheet.separator + cell
+        names.append(cell)
+    width = max(sheet.widths.get(line, sheet.widths[0]) for line in lines[: len(sheet.widths)])
+    if any(name and key(name) != "comment" for name in names[width:]):
+        raise SimshotError(
+            f"Its header has more names than its rows have cells ({width}). Put quotes round a name that "
+            "holds the separator, or give every row a cell for each column."
+        )
+    return (*names, *[""] * (len(header) - len(names)))
+
+
 def _names(header: tuple[str, ...], others: list[tuple[str, ...]]) -> list[tuple[str, tuple[str, ...]]]:
     """Each column's name and aliases. A blank, repeated or 'Value' header borrows the label next to it."""
     repeats = Counter(map(key, header))
     names, group = [], ""
     for place, cell in enumerate(header):
-        name = plain(cell.removeprefix("# ") if place == 0 else cell)
+        name = re.sub(r"(?<=.)\.Value$", "", plain(cell.removeprefix("# ") if place == 0 else cell))
         aliases = tuple(plain(row[place]) for row in others if row[place])
         group = aliases[0] if aliases else group
         if key(name) in ("value", "") and aliases:

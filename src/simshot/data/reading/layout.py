@@ -1,4 +1,4 @@
-"""The blocks of a table: one for a wide table, several side by side, or one for each tag of a long one."""
+"""The blocks of a table: one for a wide table, or several side by side."""
 
 import re
 from dataclasses import dataclass, replace
@@ -9,18 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simshot.data.reading.column import Column, key
-from simshot.data.reading.dates import read_dates
-from simshot.data.reading.flags import flag_name, is_status
-from simshot.data.reading.numbers import is_number
-from simshot.data.reading.times import is_time_name, time_kind
-from simshot.data.reading.units import bare, split_unit
-from simshot.errors import SimshotError
+from simshot.data.reading.flags import is_status
+from simshot.data.reading.numbers import is_number, stated_unit
+from simshot.data.reading.times import counts_time, is_time_name, time_kind
+from simshot.data.reading.units import bare, looks_like_unit, stem
 from simshot.process import Process
 
-_RUN = re.compile(r"(run|batch|experiment|exp|lot|campaign|trial|curve)(id|no|nr|number|name)?")
-_TAG = re.compile(r".*tag(name|id|path)?|(var|variable|param|parameter|signal|point|analyte)(name|id)?")
-_LIKE_TAG = re.compile(r"(item|sensor|channel|component|test|analysis|property|metric)?(name|id)?")
-_VALUE = re.compile(r"(var|tag|real|num|numeric)?(value|val)|result|reading|measurement|wert|valor|valeur")
+UNIT = re.compile(r"(eng|engineering)?(units?|uom|einheit)\d?$")
+RUN = re.compile(r"(run|batch|experiment|exp|lot|campaign|trial|curve)(id|no|nr|number|name)?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ def find(columns: list[Column], name: str | None) -> list[Column]:
     return (
         [column for column in columns if column.name == name]
         or [column for column in columns if key(column.name) == wanted]
-        or [column for column in columns if key(split_unit(column.name)[0]) == wanted]
+        or [column for column in columns if stem(column.name) == stem(name)]
         or [column for column in columns if wanted in map(key, column.aliases)]
     )
 
@@ -90,16 +86,13 @@ def side_by_side(columns: list[Column]) -> list[list[Column]]:
             axis = column
         else:
             has_values |= axis is not None and not dated and not is_time_name(column.name)
-        groups[-1].append(column if column.name else replace(column, name=_unnamed(dated, place)))
+        name = column.name or ("time" if dated else f"column_{place + 1}")
+        groups[-1].append(column if column.name else replace(column, name=name))
         after_gap = False
     if len(groups) == 1:
         return groups
     filled = (np.flatnonzero(np.any([column.filled for column in group], axis=0)) for group in groups)
     return [[column[rows] for column in group] for group, rows in zip(groups, filled, strict=True)]
-
-
-def _unnamed(dated: bool, place: int) -> str:
-    return "time" if dated else f"column_{place + 1}"
 
 
 def as_block(columns: list[Column], expected: Expected) -> Block:
@@ -111,20 +104,36 @@ def as_block(columns: list[Column], expected: Expected) -> Block:
     clocks = [column for column in free if kinds[column] == "clock"]
     named = [column for column in free if is_time_name(column.name)]
     exact = [column for column in columns if column.name == time]
-    axis = next(
-        iter(exact or find(free, time) or [c for c in dates if c in named] or dates or named or clocks), None
-    )
+    likely = exact or find(free, time) or [c for c in dates if c in named] or dates or named or clocks
+    axis = likely[0] if likely else next((c for c in free if counts_time(c, c is columns[0])), None)
     used = [axis]
     if dates and clocks and axis in (dates[0], clocks[0]) and not _has_clock(dates[0]):
         used = [dates[0], clocks[0]]
         axis = replace(axis, text=_joined(dates[0], clocks[0]), numbers=None, dates=None)
     runs = (
-        find(free, run)
-        if run
-        else [c for c in free if not expected.described and _RUN.fullmatch(key(c.name))]
+        find(free, run) if run else [c for c in free if not expected.described and RUN.fullmatch(key(c.name))]
     )
     used += runs[:1]
-    return Block([column for column in columns if column not in used], axis, next(iter(runs), None))
+    rest = [column for column in columns if column not in used]
+    for place, units in enumerate(rest[1:]):
+        if units in free and UNIT.search(key(units.name)) and all(map(_is_plainly_unit, units.sample())):
+            rest[place] = with_unit(rest[place], units)
+    return Block(rest, axis, next(iter(runs), None))
+
+
+def _is_plainly_unit(cell: str) -> bool:
+    """Plants have units too, called A or 2."""
+    return looks_like_unit(cell) and not re.fullmatch(r"[A-E]|\d+", cell)
+
+
+def with_unit(column: Column, units: Column) -> Column:
+    """A column whose unit is stated on each row, in a column of its own."""
+    stated = {unit.casefold(): unit for unit in map(bare, units.labels()[0]) if unit}
+    first, *others = stated.values() or [stated_unit(column)]
+    question = (
+        f"'{column.name}' is in both '{first}' and '{others[0]}'. Export it in one unit." if others else ""
+    )
+    return replace(column, unit=first, question=column.question or question)
 
 
 def _has_clock(dates: Column) -> bool:
@@ -137,53 +146,3 @@ def _joined(dates: Column, clocks: Column) -> pa.Array:
     days = pc.replace_substring_regex(pc.fill_null_forward(days), r"[ T]0?0:00(:00)?$", "")
     assert clocks.text is not None
     return pc.binary_join_element_wise(days.cast(pa.string()), clocks.text.cast(pa.string()), " ")
-
-
-def long_columns(block: Block, variables: frozenset[str]) -> tuple[Column, Column] | None:
-    """The tag and value columns, if the block has a row for each reading of each tag."""
-    if block.time is None:
-        return None
-    # A table with the process's own columns is wide, unless its rows name the variables too.
-    if any(key(column.name) in variables for column in block.columns) and not any(
-        _TAG.fullmatch(key(column.name)) and variables.intersection(map(key, column.labels()[0]))
-        for column in block.columns
-    ):
-        return None
-    numeric = [column for column in block.columns if is_numeric(column)]
-    values = [column for column in block.columns if _VALUE.fullmatch(key(split_unit(column.name)[0]))]
-    measured = [c for c in numeric if c in values or not (flag_name(c.name) or is_time_name(c.name))]
-    words = [column for column in block.columns if column not in numeric and column not in values]
-    tags = [column for column in words + numeric if _TAG.fullmatch(key(column.name))]
-    if not tags and len(measured) == 1:
-        tags = [column for column in words if values and _LIKE_TAG.fullmatch(key(column.name))]
-        if not tags and len(words) == 1 and len(block.time.labels()[0]) <= len(block.time) / 2:
-            tags = words
-    values = values or (measured if len(measured) == 1 else [])
-    return (tags[0], values[0]) if tags and values and tags[0] is not values[0] else None
-
-
-def by_tag(block: Block, tag: Column, value: Column, day_first: bool | None, notes: list[str]) -> list[Block]:
-    """One block for each tag. Rows that name no tag, or an event such as $RT_OFF$, are in none."""
-    time = block.time
-    assert time is not None
-    if time_kind(time) == "date":  # read once, so that all the rows settle the order of day and month
-        time = replace(time, dates=read_dates(time, day_first, notes), text=None, numbers=None)
-    unit = next((c for c in block.columns if key(c.name) in ("unit", "units", "uom", "engunits")), None)
-    names, index = tag.labels()
-    spelling: dict[str, int] = {}
-    index = np.array([*(spelling.setdefault(n.casefold(), place) for place, n in enumerate(names)), -1])[
-        index
-    ]
-    order = np.argsort(index, kind="stable")
-    edges = np.searchsorted(index[order], np.arange(len(names) + 1))
-    blocks = []
-    for place, name in enumerate(names):
-        rows = order[edges[place] : edges[place + 1]]
-        if not len(rows) or re.fullmatch(r"\$.*\$", name):
-            continue
-        units = list(dict.fromkeys(filter(None, map(bare, unit[rows].labels()[0])))) if unit else []
-        if len({each.casefold() for each in units}) > 1:
-            raise SimshotError(f"'{name}' is in both '{units[0]}' and '{units[1]}'. Export it in one unit.")
-        column = replace(value[rows], name=name, aliases=(), unit=next(iter(units), value.unit))
-        blocks.append(Block([column], time[rows], block.run[rows] if block.run else None))
-    return blocks

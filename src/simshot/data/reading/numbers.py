@@ -11,12 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simshot.data.reading.column import Column, distinct
-from simshot.data.reading.units import looks_like_unit
+from simshot.data.reading.units import looks_like_unit, split_unit
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
 
 JUNK = 1e20  # no plant measures this much of anything; historians write such values for a failed reading
+_DECIMAL = re.compile(r"-?\d+[.,](\d\d?|\d{4,})", re.ASCII)
+_SUFFIXED = re.compile(r"(.*?\d) ?(?![eE][+-]?\d)([^\d\s.,:/+-].*)")
 _GRAMMAR = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -36,12 +38,14 @@ def _signed(cell: str) -> str:
 
 def _split_suffix(cell: str) -> tuple[str, str]:
     """'12.5 kg' is ('12.5', 'kg')."""
-    found = re.fullmatch(r"(.*?\d) ?([^\d\s.,:/+-].*)", cell)
+    found = _SUFFIXED.fullmatch(cell)
     return (found[1], found[2]) if found and looks_like_unit(found[2]) else (cell, "")
 
 
 def readings(cell: str) -> dict[str, float]:
     """A cell's value under each decimal mark that makes it a number."""
+    if _DECIMAL.fullmatch(cell):  # most cells, at a tenth of the cost
+        return {"." if "." in cell else ",": float(cell.replace(",", "."))}
     cell = _signed(cell)
     return {
         mark: float(re.sub(rf"[^\deE+\-{mark}]", "", cell).replace(",", "."))
@@ -56,7 +60,7 @@ def is_number(cell: str) -> bool:
 
 def _marks(cells: list[str]) -> set[str]:
     """The decimal marks that these cells prove: '1,5' and '1.234,5' prove the comma, '1,234' nothing."""
-    found = (readings(_split_suffix(cell)[0]) for cell in cells)
+    found = (readings(_split_suffix(cell)[0]) for cell in set(cells))
     return {mark for each in found if len(each) == 1 for mark in each}
 
 
@@ -76,6 +80,8 @@ class NumberReader:
     file_format: FileFormat
 
     def __call__(self, column: Column) -> Numbers:
+        if column.question:
+            raise SimshotError(column.question)
         values, missing, unit = self.parse(column)
         usable = np.abs(values) < JUNK
         for placeholder in self.file_format.placeholders:
@@ -98,15 +104,15 @@ class NumberReader:
         """The values as written, a count of each text that is no number, and the unit."""
         typed = np.full(len(column), np.nan) if column.numbers is None else column.numbers
         if column.text is None:
-            return typed, Counter(), column.unit
+            return typed, Counter(), stated_unit(column)
         marks = _marks(column.sample(30)) if column.numbers is None else set()
         values = _plain_numbers(column.text, *marks) if len(marks) == 1 else np.full(len(column), np.nan)
         rest = np.flatnonzero(np.isnan(values) & column.text.is_valid().to_numpy(zero_copy_only=False))
         if not len(rest):
-            return values if column.numbers is None else typed, Counter(), column.unit
+            return values if column.numbers is None else typed, Counter(), stated_unit(column)
         cells, index = distinct(column.text.take(rest))
         counts = np.bincount(index)
-        bodies, unit = _without_unit(cells, counts, int(column.filled.sum()))
+        bodies, unit = _without_unit(cells, counts, column)
         if {cell.lower() for cell in cells} <= {"true", "false"} and len(rest) == column.filled.sum():
             bodies = ["1" if cell.lower() == "true" else "0" for cell in cells]
         found = [readings(body) for body in bodies]
@@ -117,7 +123,7 @@ class NumberReader:
             mark = self._decide(marks, bodies[doubtful], column, rest[np.argmax(index == doubtful)])
         values[rest] = np.array([each.get(mark, next(iter(each.values()), np.nan)) for each in found])[index]
         words = {f"'{cell}'": int(n) for cell, n, each in zip(cells, counts, found, strict=True) if not each}
-        return np.where(np.isnan(typed), values, typed), Counter(words), unit or column.unit
+        return np.where(np.isnan(typed), values, typed), Counter(words), unit
 
     @cached_property
     def _file_marks(self) -> set[str]:
@@ -159,24 +165,30 @@ def _plain_numbers(text: pa.Array, mark: str) -> Array:
     last = np.frombuffer(content, np.uint8)[ends - 1]
     text = pa.Array.from_buffers(text.type, len(text), [validity, offsets, content], offset=text.offset)
     likely = (last >= ord("0")) & (last <= ord("9"))
-    try:
-        numbers = pc.cast(text if likely.all() else pc.if_else(likely, text, None), pa.float64())
+    numbers = np.full(len(text), np.nan)
+    try:  # `filter`, since `if_else` garbles sliced text before pyarrow 24
+        numbers[likely] = pc.cast(text if likely.all() else text.filter(likely), pa.float64())
     except pa.ArrowInvalid:
-        simple = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$")
-        numbers = pc.cast(pc.if_else(simple, text, None), pa.float64())
-    return numbers.to_numpy(zero_copy_only=False, writable=True)
+        simple = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$").fill_null(False)
+        numbers[np.asarray(simple)] = pc.cast(text.filter(simple), pa.float64())
+    return numbers
 
 
-def _without_unit(cells: list[str], counts: Array, filled: int) -> tuple[list[str], str]:
-    """Take off a unit that most of a column's cells end with. A stray one leaves its cell as text."""
+def stated_unit(column: Column) -> str:
+    return column.unit or split_unit(column.name)[1]
+
+
+def _without_unit(cells: list[str], counts: Array, column: Column) -> tuple[list[str], str]:
+    """Take off a unit that the header or most of the cells state. A stray one leaves its cell as text."""
     parts = [_split_suffix(cell) for cell in cells]
     units: Counter[str] = Counter()
     for (_, unit), count in zip(parts, counts, strict=True):
         units[unit] += count
-    unit, count = units.most_common(1)[0]
-    if not unit or count <= filled / 2:
-        return cells, ""
-    return [body if suffix == unit else cell for cell, (body, suffix) in zip(cells, parts, strict=True)], unit
+    (unit, count), stated = units.most_common(1)[0], stated_unit(column)
+    if not unit or count <= column.filled.sum() / 2 or (unit == "%" and unit in stated):
+        unit = stated
+    endings = (unit, "%") if "%" in unit else (unit,)
+    return [body if end in endings else cell for cell, (body, end) in zip(cells, parts, strict=True)], unit
 
 
 def describe_missing(missing: Counter[str]) -> str:

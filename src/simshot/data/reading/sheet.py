@@ -1,9 +1,11 @@
-"""Opening a file: text, workbook or Parquet, within the size limit."""
+"""Opening a file: text, workbook or Parquet, packed or not, within the size limit."""
 
 import csv
+import gzip
 import io
 import re
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -15,15 +17,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from ftfy import guess_bytes
 
 from simshot.data.reading.column import Column, key, plain, trimmed
+from simshot.data.reading.units import stem
 from simshot.errors import SimshotError, unknown
 from simshot.process import FileFormat
 
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 250_000_000
+_ZIP = b"PK\x03\x04"
 HEAD_ROWS = 200  # the header must lie within this many rows of the top
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,35 @@ def check_size(amount: float, limit: int, what: str) -> None:
 def open_sheet(path: Path, file_format: FileFormat, wanted: Collection[str] = ()) -> Sheet:
     """Read a file by its content, whatever its extension. `wanted` are keys of names that pick a sheet."""
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"PAR1":
-        return _parquet(path)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _workbook(path, file_format.sheet, wanted)
-    return _text(path, file_format.encoding)
+    content = _unpacked(path.read_bytes())
+    if content.startswith(b"PAR1"):
+        return _parquet(io.BytesIO(content))
+    if content.startswith((_ZIP, b"\xd0\xcf\x11\xe0")):
+        return _workbook(io.BytesIO(content), file_format.sheet, wanted)
+    content, encoding = _as_utf8(content, file_format.encoding)
+    return _text(content, encoding)
+
+
+def _unpacked(content: bytes) -> bytes:
+    """The one file in a gzip or zip archive. Anything else, workbooks included, stays as it is."""
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MAX_BYTES + 1)
+            check_size(len(content), MAX_BYTES, "bytes or more when unpacked")
+        if content.startswith(_ZIP):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            check_size(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes when unpacked")
+            names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", name)]
+            if {"[Content_Types].xml", "mimetype"}.isdisjoint(names):
+                if len(names) != 1:
+                    raise SimshotError(f"It is an archive of {len(names)} files. Unpack it, and name them.")
+                with archive.open(names[0]) as file:
+                    content = file.read(MAX_BYTES)
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise SimshotError(
+            f"This workbook or archive is damaged or locked ({error}). Save it again."
+        ) from None
+    return content
 
 
 def frame_sheet(frame: pd.DataFrame, form: str = "a DataFrame") -> Sheet:
@@ -73,25 +99,24 @@ def frame_sheet(frame: pd.DataFrame, form: str = "a DataFrame") -> Sheet:
     return Sheet(columns, form, named=True)
 
 
-def _parquet(path: Path) -> Sheet:
+def _parquet(file: io.BytesIO) -> Sheet:
     from pyarrow.parquet import read_metadata
 
     try:
-        shape = read_metadata(path)
+        shape = read_metadata(file)
         check_size(shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
-        return frame_sheet(pd.read_parquet(path), "Parquet")
+        return frame_sheet(pd.read_parquet(file), "Parquet")
     except pa.ArrowException as error:
         raise SimshotError(f"This Parquet file is damaged ({error}). Export it again.") from None
 
 
-def _workbook(path: Path, name: str | None, wanted: Collection[str]) -> Sheet:
+def _workbook(file: io.BytesIO, name: str | None, wanted: Collection[str]) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        if zipfile.is_zipfile(path):
-            _check_unpacked_size(path)
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
+        has_percents = zipfile.is_zipfile(file) and _checked_for_percents(zipfile.ZipFile(file))
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         # One setting serves all of a process's files, so a workbook with no choice of sheet ignores it.
         if name is not None and len(book.sheet_names) > 1:
@@ -99,15 +124,12 @@ def _workbook(path: Path, name: str | None, wanted: Collection[str]) -> Sheet:
             if not names:
                 raise unknown("sheet", name, book.sheet_names)
         sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in names]
-
-        def promise(sheet: Any) -> tuple[int, int]:
-            head = {key(str(cell)) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row}
-            return len(head.intersection(wanted)), sheet.height * sheet.width
-
-        best = max(sheets, key=promise)
+        best = max(sheets, key=lambda sheet: _promise(sheet, wanted))
         rows = best.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise SimshotError(f"It is not a readable workbook ({error}). Save it as xlsx or CSV.") from None
+    if has_percents:
+        _show_percents(rows, file, best.name)
     lines = np.arange(1, len(rows) + 1)
     columns = [Column.of_objects("", lines, cells) for cells in zip(*rows, strict=True)]
     others = ", ".join(f"'{sheet.name}'" for sheet in sheets if sheet is not best and sheet.height)
@@ -115,43 +137,63 @@ def _workbook(path: Path, name: str | None, wanted: Collection[str]) -> Sheet:
     return Sheet(columns, f"sheet '{best.name}' of a workbook", notes=[note] if others else [])
 
 
-def _check_unpacked_size(path: Path) -> None:
-    """A small workbook can unpack to a huge one, and one stray far-off cell makes a sheet vast."""
-    with zipfile.ZipFile(path) as archive:
-        check_size(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes when unpacked")
-        for part in archive.namelist():
-            with archive.open(part) as content:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', content.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                check_size(width * int(corner[2]), MAX_CELLS, f"cells (up to {corner[0][16:-1].decode()})")
+def _promise(sheet: Any, wanted: Collection[str]) -> tuple[int, float]:
+    """How many wanted names a sheet has, then its size. Words, as in an audit trail, count against it."""
+    cells = [str(cell) for row in sheet.to_python(nrows=HEAD_ROWS) for cell in row if cell != ""]
+    names = {spelling(cell) for cell in cells for spelling in (key, stem)}
+    share = np.mean([bool(re.match(r"-?\d", cell)) for cell in cells or [""]])
+    return len(names.intersection(wanted)), share**4 * sheet.width * sheet.height
 
 
-def _text(path: Path, encoding: str | None) -> Sheet:
-    from charset_normalizer import from_bytes
+def _checked_for_percents(archive: zipfile.ZipFile) -> bool:
+    """Whether a workbook has a percent format. It is refused if a stray far-off cell makes a sheet vast."""
+    check_size(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes when unpacked")
+    for part in archive.namelist():
+        with archive.open(part) as content:
+            corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', content.read(4096))
+        if corner:
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+            check_size(width * int(corner[2]), MAX_CELLS, f"cells (up to {corner[0][16:-1].decode()})")
+    styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    return bool(re.search(rb'numFmtId="(9|10)"|formatCode="[^"]*%', styles))
 
-    choices = [encoding] if encoding else ENCODINGS
-    decoded = from_bytes(path.read_bytes(), cp_isolation=choices, threshold=10.0).best()
-    if decoded is None or "\0\0" in str(decoded)[:4096].rstrip("\0"):
-        raise SimshotError(
-            "It is not a table in CSV, xlsx or Parquet. If it is text, save it as UTF-8 "
-            "or name its encoding, as in process.file.encoding=cp1251."
-        )
-    text, encoding = str(decoded).lstrip("\ufeff").rstrip("\0\x1a"), decoded.encoding
-    del decoded
-    if not text or text.isspace():
-        raise SimshotError("It is empty. Export it again.")
+
+def _show_percents(rows: list[list[Any]], file: io.BytesIO, name: str) -> None:
+    """A cell that shows 20% holds 0.2. Only openpyxl, which is much the slower, sees a cell's format."""
+    from openpyxl import load_workbook
+
+    sheet = load_workbook(file, read_only=True)[name]
+    sheet.reset_dimensions()
+    for row, cells in zip(rows, sheet.iter_rows(), strict=False):
+        for place, (value, cell) in enumerate(zip(row, cells, strict=False)):
+            if type(value) in (int, float) and "%" in re.sub(r'"[^"]*"|[\\_*].', "", cell.number_format):
+                row[place] = f"{100 * value:.14e}%"
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """Text as Arrow takes it, without the padding that loggers leave, and the encoding that it was in."""
     try:
-        separator, width = _separator(text[:1_000_000])
+        text, encoding = (content.decode(encoding), encoding) if encoding else guess_bytes(content)
+        text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
+        return (text if text.endswith(("\r", "\n")) else text + "\n").encode(), encoding
+    except UnicodeError as error:
+        raise SimshotError(f"Its text is damaged ({error}). Save it as UTF-8.") from None
+
+
+def _text(content: bytes, encoding: str) -> Sheet:
+    if re.search(rb"[\x01-\x08]", content[:1000]):
+        raise SimshotError("It is not text, xlsx or Parquet, packed in gzip or zip or not. Save it as CSV.")
+    try:
+        separator, width = _separator(content[:1_000_000].decode(errors="ignore"))
         if separator == " ":
-            text = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", text)
-        content = (text if text[-1] in "\r\n" else text + "\n").encode()
-        del text
+            content = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", content)
         columns, widths = _split(content, separator, width)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise SimshotError(f"Its rows cannot be split ({error}). Look for an unclosed quote.") from None
     word = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}[separator]
-    return Sheet(columns, f"{encoding.replace('_', '-')} text, separated by {word}", False, separator, widths)
+    return Sheet(
+        columns, f"{encoding.removeprefix('sloppy-')} text, separated by {word}", False, separator, widths
+    )
 
 
 def _separator(head: str) -> tuple[str, int]:

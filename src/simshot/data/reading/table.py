@@ -12,7 +12,8 @@ import pandas as pd
 from simshot.data.reading.column import key
 from simshot.data.reading.flags import apply_flags
 from simshot.data.reading.header import find_table
-from simshot.data.reading.layout import Block, Expected, as_block, by_tag, long_columns, side_by_side
+from simshot.data.reading.layout import Block, Expected, as_block, side_by_side
+from simshot.data.reading.long import by_tag, long_columns
 from simshot.data.reading.numbers import NumberReader
 from simshot.data.reading.sheet import frame_sheet, open_sheet
 from simshot.errors import SimshotError
@@ -56,11 +57,10 @@ def naming(source: Source) -> Iterator[None]:
 
 
 def read_table(source: Source, file_format: FileFormat, expected: Expected) -> Table:
-    wanted, cases = expected.names, expected.cases
     if isinstance(source, pd.DataFrame):
         sheet = frame_sheet(source)
     else:
-        sheet = open_sheet(Path(source).expanduser(), file_format, wanted)
+        sheet = open_sheet(Path(source).expanduser(), file_format, expected.names)
     if sheet.named:
         columns, counts = sheet.columns, Counter(data=len(sheet.columns[0]) if sheet.columns else 0)
     else:
@@ -68,20 +68,22 @@ def read_table(source: Source, file_format: FileFormat, expected: Expected) -> T
     if not counts["data"]:
         raise SimshotError("It has a header but no rows of data.")
     notes = sheet.notes
-    groups = side_by_side(columns)
+    ignored = set(map(key, file_format.ignore))
+    groups = side_by_side([column for column in columns if key(column.name) not in ignored])
     blocks = [as_block(group, expected) for group in groups if group and len(group[0])]
     layout = "wide" if len(blocks) == 1 else f"{len(blocks)} blocks side by side"
-    long = long_columns(blocks[0], wanted) if len(blocks) == 1 else None
-    keep = wanted | {key(column.name) for column in long or ()}
-    blocks = [replace(b, columns=apply_flags(b.columns, keep, notes, cases or bool(long))) for b in blocks]
-    if long:
-        tag, value = (next(c for c in blocks[0].columns if c.name == each.name) for each in long)
-        blocks = by_tag(blocks[0], tag, value, file_format.day_first, notes)
+    if len(blocks) == 1 and (long := long_columns(blocks[0], expected.names)):
+        blocks = by_tag(blocks[0], *long, file_format, notes)
         layout = f"a row for each reading, of {len(blocks)} tags"
         read = sum(len(block.columns[0]) for block in blocks)
         counts["event or without a tag"], counts["data"] = counts["data"] - read, read
+    else:
+        for place, block in enumerate(blocks):
+            flags = [c for c in block.columns if key(c.name) not in expected.names and c.holds_codes]
+            kind = "cases" if expected.cases else "wide"
+            marked = apply_flags(block.columns, flags, kind, file_format.good_codes, notes)
+            blocks[place] = replace(block, columns=marked or block.columns)
     if not blocks:
-        raise SimshotError("It has a header but no rows of data.")
-    return Table(
-        blocks, NumberReader(columns, sheet.separator, file_format), sheet.form, layout, +counts, notes
-    )
+        raise SimshotError("No row has both a tag and a value. Export it again.")
+    numbers = NumberReader(columns, sheet.separator, file_format)
+    return Table(blocks, numbers, sheet.form, layout, +counts, notes)

@@ -12,15 +12,17 @@ import pyarrow as pa
 from simshot.data.reading.column import Column, key
 from simshot.data.reading.dates import DAY, kind_of, read_clocks, read_dates, to_index
 from simshot.data.reading.flags import is_status
-from simshot.data.reading.numbers import NumberReader
-from simshot.data.reading.units import split_unit
+from simshot.data.reading.numbers import NumberReader, readings, stated_unit
+from simshot.data.reading.units import conversion, looks_like_unit, split_unit
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 
 SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
 _UNITS = {"ms": "ms", "s": "s|secs?|seconds?", "min": "mins?|minutes?", "h": "h|hrs?|hours?", "d": "d|days?"}
-_DATE_WORD = r"date|datetime|(?:date)?timestamp|datum|fecha|zeitstempel"
-_TIME_WORD = rf"(?:sample|lab|local|elapsed|utc)?(?:{_DATE_WORD}|time|timestring|zeit|uhrzeit|hora|tiempo)"
+_DATE_WORD = r"date|datetime|(?:date)?timestamp|tstamp|datum|fecha|zeitstempel"
+_TIME_WORD = (
+    rf"(?:sample|lab|local|elapsed|utc)?(?:{_DATE_WORD}|time|timestring|xvalue|zeit|uhrzeit|hora|tiempo)"
+)
 _SERIAL_OF_1970 = 25_569
 
 
@@ -42,7 +44,9 @@ class Times:
 @lru_cache(maxsize=4096)
 def time_unit(name: str, unit: str = "") -> str:
     """The unit of time that a header states, as in 'time_min' and 'Time (h)'."""
-    stated = (unit or split_unit(name)[1] or "".join(re.findall(r"[_ ]([a-zA-Z]+)$", name))).lower()
+    stated = (
+        unit or split_unit(name)[1] or "".join(re.findall(r"(?:[_ ]|^(?=...))([a-zA-Z]+)$", name))
+    ).lower()
     return next((short for short, spellings in _UNITS.items() if re.fullmatch(spellings, stated)), "")
 
 
@@ -66,6 +70,24 @@ def time_kind(column: Column) -> str:
     return next((kind for kind in ("date", "clock") if kinds.count(kind) > len(kinds) / 2), "")
 
 
+def counts_time(column: Column, first: bool) -> bool:
+    """Whether numbers under any name are times: epochs in order or, in the `first` column, serial dates or
+    a count of seconds, minutes or hours from zero."""
+    if column.dates is not None or not all(cell[:1].isdigit() for cell in column[:1].cells()):
+        return False
+    values = np.array([min(readings(cell).values(), default=np.nan) for cell in column[:50].cells()])
+    steps, unit = np.diff(values), time_unit(column.name, column.unit)
+    if (
+        len(steps) < 2
+        or max(np.mean(steps >= 0), np.mean(steps <= 0)) < 0.75
+        or (stated_unit(column) and not unit)
+    ):
+        return False
+    if first and unit and values[0] == 0 and (steps > 0).all():
+        return True
+    return (first or values[0] > 9e8) and _numbered_dates(column[:50], values, unit, []) is not None
+
+
 def read_times(column: Column, numbers: NumberReader, unit: str, notes: list[str]) -> Times:
     """`unit` is that of a column of numbers whose header states none."""
     file_format, kind = numbers.file_format, time_kind(column)
@@ -82,13 +104,11 @@ def read_times(column: Column, numbers: NumberReader, unit: str, notes: list[str
         stated = time_unit(column.name, column.unit)
         dates = _numbered_dates(column, values, stated or unit.removeprefix("s"), notes)
         if dates is None:
-            return Times(values * SECONDS[stated or unit], False, unit_s=SECONDS[stated or unit])
-    if file_format.timezone:
-        dates = (
-            dates.tz_convert(file_format.timezone)
-            if dates.tz
-            else _localised(dates, file_format.timezone, column)
-        )
+            other = not stated and looks_like_unit(stated_unit(column))  # such as µs or weeks
+            unit_s = conversion(stated_unit(column), "s")[0] if other else SECONDS[stated or unit]
+            return Times(values * unit_s, False, unit_s=unit_s)
+    if zone := file_format.timezone:
+        dates = dates.tz_convert(zone) if dates.tz else _localised(dates, zone, column)
     ticks = (dates.tz_convert(None) if dates.tz else dates).to_numpy()
     seconds = (ticks - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if dates.tz is None:

@@ -1,75 +1,96 @@
-"""Units as plant systems spell them, and conversion between them."""
+"""Units as plant and refinery engineers write them, and conversion between them.
+
+Pint does the arithmetic, but sees only what units.toml lists. Left to itself, it reads bbl as 31.5
+gallons, Mlb as a million pounds, MT as megatesla, kt as knots and mil as an angle.
+"""
 
 import re
+import tomllib
 import unicodedata
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
+from simshot.data.reading.column import key
 from simshot.errors import SimshotError
 
 ATMOSPHERE_PA = 101_325.0
-_PRESSURE = r"m?bar|[khm]?pa|psi|atm|kgf?/cm2"
-_BASES = {"mass": r"wt|w/w|mass|weight|ppmw|kg/kg", "mole": r"mol", "volume": r"vol|v/v|ppmv"}
-# Enough to tell a unit from a name without loading pint, which most files never need.
-_SYMBOL = (
-    rf"(?:{_PRESSURE}) ?\(?[ga]?\)?|(?:°|deg\.? ?|degrees? |[0o])?[cfk]|[kmµμn]?(?:g|m|l|s|w|j|v|a|n|hz)|cm"
-    r"|[gm]j|[mg]?cal|kcal|m*btu|[km]wh|[ns]m3|t|te|tons?|tonnes?|lbs?|ft|gal|bbl|gpm|[tk]p[hd]|kgmole?"
-    r"|(?:k|lb)?mol|h|hrs?|hours?|min|minutes?|sec|seconds?|d|days?|rpm|pp[mb][wv]?|ph|cp|cst|torr"
-    r"|(?:mm|in) ?(?:hg|h2o|wc)|1|(?:mass |mole |wt )?frac(?:tion)?"
-)
-_UNIT = re.compile(rf"-+|.{{0,7}}%.{{0,5}}|(?:{_SYMBOL})\^?-?[123]?(?: ?[/*·. -] ?(?:{_SYMBOL})\^?-?[123]?)*")
+_ZEROS = {"degC": 273.15, "degF": 459.67 / 1.8}
+_KNOWN = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+_PRESSURE = r"m?bar|[khm]?pa|psi|atm|kgf?/cm2|(?:mm|cm|in|ft) ?(?:hg|h2o|wc)"
+_BASES = (r"wt|w/w|m/m|mass|weight|pp.\W*w|wpp|g/k?[gt]|lb/lb", r"vol|v/v|pp.\W*v|vpp|lv|l/m?l", "mol", "lel")
 _WIDE = str.maketrans("（）［］", "()[]")
-_SPELLINGS = {
-    r"^(?:°|deg\.? ?|degrees? |[0o])?c$": "degC",
-    r"^(?:°|deg\.? ?|degrees? |[0o])?f$": "degF",
-    r"^(?:°|deg\.? ?)?k$": "kelvin",
-    r"^.*%.*$": "percent",
-    r"^(?:mass |mole? |wt |vol )?frac(?:tion)?$|^w/w$": "dimensionless",
-    r"^(pp[mb])[wv]?$": r"\1",
-    r"^kgf?/cm2$": "kgf/cm2",
-    r"\bkgmole?\b": "kmol",
-    r"\b(?:te|tons?|tonnes?)\b": "tonne",
-    r"\bbar\b": "bar",
-    r"\bkpa\b": "kPa",
-    r"\bpsi\b": "psi",
-    r"\bkg\b": "kg",
-    r"\bkw\b": "kW",
-    r"(?<=/)(?:h|hrs?)$": "hour",
-    r"^t(?=/)": "tonne",
-    r"\b([ns])m\^?3\b": "standard_cubic_metre",
-    r"\bm(?=\^?[23]\b)": "m",
-    r"(?<=[a-z])(?<!h)\^?(-?[123])\b": r"**\1",
-}
 
 
 def bare(unit: str) -> str:
     """A unit without its brackets. A dash says nothing."""
-    unit = re.sub(r"^[(\[](.*)[)\]]$", r"\1", unit.strip()).strip()
-    return "" if not unit.strip("-–") else unit
+    unit = re.sub(r"^\(([^()]*)\)$|^\[(.*)\]$", r"\1\2", unit.strip()).strip()
+    return "" if unit.strip("-–").lower() in ("", "n/a", "none", "unitless") else unit
 
 
 def _spelt(unit: str) -> str:
-    return unicodedata.normalize("NFKC", bare(unit).replace("º", "°")).replace("−", "-")
+    text = unicodedata.normalize("NFKC", re.sub("[º˚]", "°", bare(unit)))
+    return text.replace("−", "-").replace("μ", "u").replace("**", "^")
 
 
+def without_gauge(unit: str) -> tuple[str, bool]:
+    """'barg' is ('bar', True)."""
+    found = re.fullmatch(rf"({_PRESSURE})[ _,-]*\(?(ga?|gauge|a|abs|d)\)?", _spelt(unit), re.IGNORECASE)
+    return (found[1], found[2][0] in "gG") if found else (_spelt(unit), False)
+
+
+@lru_cache(maxsize=1024)
+def _symbol(word: str) -> str | None:
+    """One word of a unit, as pint is to read it."""
+    symbols = _KNOWN["symbols"].split()
+    if word in symbols or re.fullmatch(r"10*|1e\d", word):
+        return word
+    for spellings, symbol in _KNOWN["words"].items():
+        if found := re.fullmatch(spellings, word.lower()):
+            return found.expand(symbol)
+    return next((symbol for symbol in symbols if symbol.lower() == word.lower()), None)
+
+
+def _factors(unit: str) -> list[tuple[str | None, int]]:
+    """Each symbol and its power. All that follows a slash divides, as in W/m2 K."""
+    text = without_gauge(unit)[0]
+    for spelling, meaning in _KNOWN["phrases"].items():
+        text = re.sub(rf"(?<!\w)(?:{spelling})(?!\w)", meaning, text, flags=re.IGNORECASE)
+    factors = []
+    for place, part in enumerate(text.split("/")):
+        for word in filter(None, re.split(r"[ *·⋅.()]|-(?!\d)", part)):
+            power = 1
+            if not _symbol(word) and (raised := re.fullmatch(r"(\D+?|10(?=\^))\^?(-?\d)", word)):
+                word, power = raised[1], int(raised[2])
+            factors.append((_symbol(word), -power if place else power))
+    return factors
+
+
+@lru_cache(maxsize=4096)
 def looks_like_unit(cell: str) -> bool:
-    return len(cell) < 25 and bool(cell) and bool(_UNIT.fullmatch(_spelt(cell).lower() or "-"))
+    """Whether text is a unit rather than a name. This needs no pint, which most files never load."""
+    if not cell or len(cell) > 24 or ":" in cell or cell == "y" or ("%" in cell and len(cell) > 13):
+        return False
+    if re.fullmatch(r"(?i)ph|sg|ntu|mgal|(°|deg ?)?(api|brix)|\w+ ?/ ?(s|min|h|hr|d|day)", cell):
+        return True
+    return all(symbol for symbol, _ in _factors(cell))
 
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str]:
     """'Feed (t/h)', 'Feed [t/h]' and 'Feed, t/h' are each ('Feed', 't/h')."""
-    found = re.fullmatch(r"(.+?) ?(?:\((.+)\)|\[(.+)\]|(?:,| /| in) (.+))", header.translate(_WIDE))
+    brackets = r"\(((?:[^()]|\([^()]*\))+)\)|\[([^][]+)\]"
+    found = re.fullmatch(rf"(.+?) ?(?:{brackets}|(?:,| /| in) (.+))", header.translate(_WIDE))
     unit = (found[2] or found[3] or found[4]) if found else ""
     if found and looks_like_unit(unit) and not unit.isdigit():
         return found[1], bare(unit)
     return header, ""
 
 
-def without_gauge(unit: str) -> tuple[str, bool]:
-    """'barg' is ('bar', True)."""
-    found = re.fullmatch(rf"({_PRESSURE})[ _]?\(?(g|a|abs|gauge)\)?", _spelt(unit), re.IGNORECASE)
-    return (found[1], found[2][0] in "gG") if found else (_spelt(unit), False)
+@lru_cache(maxsize=4096)
+def stem(header: str) -> str:
+    """The key of a header without its unit, or the '.Value' that a historian adds."""
+    return key(re.sub(r"(?i)(?<=.)[./:]value$", "", split_unit(header)[0]))
 
 
 @cache
@@ -77,35 +98,32 @@ def _registry() -> Any:
     import pint
 
     registry: Any = pint.UnitRegistry()
-    for definition in (
-        "standard_cubic_metre = [standard_volume]",
-        "gpm = gallon / minute",
-        "tph = tonne / hour",
-        "tpd = tonne / day",
-        "lbmol = 453.59237 * mole",
-        "ppb = 1e-9",
-    ):
-        registry.define(definition)
+    registry.define("some_ton = [short_or_metric_ton]")
     return registry
 
 
 @lru_cache(maxsize=256)
 def _in_base_units(unit: str) -> tuple[float, float, Any] | None:
     """(scale, offset, dimensions) such that base = scale * value + offset; None if the unit is unknown."""
-    text, gauge = without_gauge(unit)
-    if not re.fullmatch(r"[\w°%/·. ()^*-]{1,40}", text) or re.search(r"\d\W*(?:\*\*|\^)", text):
+    registry, factors = _registry(), _factors(unit)
+    doubtful = re.search(rf"\b(?:{_KNOWN['doubtful']})\b", _spelt(unit), re.IGNORECASE)
+    if doubtful or not all(symbol for symbol, _ in factors):
         return None
-    for spelling, meaning in _SPELLINGS.items():
-        text = re.sub(spelling, meaning, text, flags=re.IGNORECASE)
-    try:
-        zero, one = (_registry().Quantity(value, text).to_base_units() for value in (0.0, 1.0))
-    except Exception:  # pint's parser raises many kinds, from tokenize errors to assertions
-        return None
-    return one.magnitude - zero.magnitude, zero.magnitude + gauge * ATMOSPHERE_PA, one.dimensionality
+    one, zero = registry.Quantity(1.0), ATMOSPHERE_PA * without_gauge(unit)[1]
+    for symbol, power in factors:
+        if symbol in _ZEROS:  # alone it is a level, but in kJ/kg°C a difference
+            symbol, zero = f"delta_{symbol}", _ZEROS[symbol] * (len(factors) == 1 == power)
+        one = one * registry(symbol) ** power
+    one = one.to_base_units()
+    return one.magnitude, zero, one.dimensionality
 
 
-def is_known(unit: str) -> bool:
-    return _in_base_units(unit) is not None
+def narrows(unit: str, vague: str) -> bool:
+    """Whether a unit is one of the two that 'bar' or 'ton/h' may stand for, as barg and t/h are."""
+    meanings = [f"{vague}g", f"{vague}a"] if re.fullmatch(_PRESSURE, _spelt(vague), re.IGNORECASE) else []
+    if re.search(ton := r"(?i)\btons?\b", vague):
+        meanings = [re.sub(ton, meaning, vague) for meaning in ("t", "short ton")]
+    return any(_in_base_units(meaning) == _in_base_units(unit) is not None for meaning in meanings)
 
 
 def conversion(source: str, target: str) -> tuple[float, float]:
@@ -113,12 +131,13 @@ def conversion(source: str, target: str) -> tuple[float, float]:
     if _spelt(source) == _spelt(target):
         return 1.0, 0.0
     start, end = _in_base_units(source), _in_base_units(target)
+    if start is end is None and key(source) == key(target):  # such as pH and PH
+        return 1.0, 0.0
     if start is None or end is None:
-        raise SimshotError(f"the unit '{target if start else source}' is unknown")
-    bases = {
-        basis for basis, sign in _BASES.items() for unit in (source, target) if re.search(sign, unit.lower())
-    }
-    standards = {unit[0].lower() for unit in (source, target) if re.match(r"(?i)[ns]m\^?[3³]", unit)}
-    if start[2] != end[2] or (not start[2] and len(bases) > 1) or len(standards) > 1:
+        raise SimshotError(f"the unit '{target if start else source}' is unknown, or has two meanings")
+    if start[2] != end[2] and "ton" in f"{start[2]} {end[2]}":
+        raise SimshotError("a ton may be 1,000 kg or 2,000 lb, so write t or short ton")
+    bases = {basis for basis in _BASES for unit in (source, target) if re.search(basis, unit.lower())}
+    if start[2] != end[2] or (not start[2] and len(bases) > 1):
         raise SimshotError(f"'{source}' and '{target}' measure different things")
     return float(f"{start[0] / end[0]:.13g}"), float(f"{(start[1] - end[1]) / end[0]:.13g}")
