@@ -1,11 +1,12 @@
 import csv
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from simshot.data.inspect import inspect_file
-from simshot.data.write import write_csv
+from simshot.data.write import write_csv, write_table
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
 
@@ -42,3 +43,29 @@ def test_a_path_that_cannot_be_written_leaves_nothing_behind(tmp_path):
     with pytest.raises(SimshotError, match="folder"):
         write_csv(pd.DataFrame({"y": [1]}), tmp_path / "folder")
     assert [path.name for path in tmp_path.iterdir()] == ["folder"]
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("a.XLSX", b"PK"), ("a.parquet", b"PAR1"), ("a.csv.gz", b"\x1f\x8b"), ("a.tsv", b"t\t")],
+)
+def test_a_file_is_what_its_name_says(tmp_path, name, start):
+    table = pd.DataFrame(
+        {"t": pd.date_range("2024-03-13 08:30", periods=2), "y": [np.nan, 1.5], "z": [0.1, -2]}
+    )
+    write_table(table, tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(start)
+    pd.testing.assert_frame_equal(inspect_file(tmp_path / name, FileFormat()).table, table, check_dtype=False)
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    texts = ["=1+1", "#N/A", "007", "@SUM(A1)"]
+    write_table(pd.DataFrame({"=name": texts}), tmp_path / "a.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in ["=name", *texts]]
+
+
+def test_a_format_that_cannot_be_written_is_refused(tmp_path):
+    with pytest.raises(SimshotError, match=r"\.csv, \.xlsx or \.parquet"):
+        write_table(pd.DataFrame({"y": [1]}), tmp_path / "a.xls")
+    assert not list(tmp_path.iterdir())

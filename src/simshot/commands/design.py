@@ -5,8 +5,10 @@ from pathlib import Path
 from simshot.commands.options import refuse_overwriting
 from simshot.config.compose import compose
 from simshot.config.project import project_root
-from simshot.data.write import write_csv
+from simshot.data.reading.units import narrows, without_gauge
+from simshot.data.write import write_table
 from simshot.errors import SimshotError
+from simshot.process import Process
 from simshot.runtime.progress import say
 from simshot.stages.job import Job
 from simshot.stages.query import read_query
@@ -24,8 +26,17 @@ def design(settings: list[str], output: Path, cases: int) -> None:
         job.process, data_ranges(job.process, read_query(job).training.rows), job.config.support.widen
     )
     table = cases_to_export(job.process, bounds, cases, job.config.seed)
-    # Without its unit in the header, a column would be read back in the plant's `file_unit`.
-    write_csv(table.rename(columns={name: job.process.label(name) for name in job.process.variables}), output)
+    write_table(
+        table.rename(columns={name: _header(job.process, name) for name in job.process.variables}), output
+    )
     say(
         f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
     )
+
+
+def _header(process: Process, name: str) -> str:
+    """Without its exact unit in the header, a column would be read back in the plant's `file_unit`."""
+    unit, file_unit = process.variables[name].unit, process.variables[name].file_unit or ""
+    if without_gauge(file_unit)[1] and narrows(file_unit, unit):
+        return f"{name} ({unit}a)"
+    return process.label(name)

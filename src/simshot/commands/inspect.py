@@ -5,7 +5,7 @@ from typing import Any
 
 from simshot.commands.options import parsed_format, refuse_overwriting
 from simshot.data.inspect import inspect_file
-from simshot.data.write import write_csv
+from simshot.data.write import write_table
 
 
 def inspect(file: Path, output: Path | None, **file_format: Any) -> None:
@@ -13,4 +13,4 @@ def inspect(file: Path, output: Path | None, **file_format: Any) -> None:
     inspection = inspect_file(file, parsed_format(file_format))
     print(inspection.text())
     if output:
-        write_csv(inspection.table, output)
+        write_table(inspection.table, output)
