@@ -36,6 +36,14 @@ def parser() -> argparse.ArgumentParser:
             )
             group.add_argument("--timezone", help="the zone of the file's clock, such as Europe/Berlin")
             group.add_argument("--sheet", help="the sheet of a workbook")
+            group.add_argument(
+                "--good-code",
+                dest="good_codes",
+                action="append",
+                metavar="CODE",
+                help="a status that is good",
+            )
+            group.add_argument("--ignore", action="append", metavar="COLUMN", help="a column to pass over")
         return sub
 
     run = command("run", "run the whole pipeline in one process")
@@ -44,16 +52,14 @@ def parser() -> argparse.ArgumentParser:
     )
     run.add_argument("-m", "--multirun", action="store_true", help="run every combination: seed=0,1")
     run.add_argument("--show", action="store_true", help="print the composed settings and stop")
-    run.add_argument(
-        "--overrides", type=shlex.split, default=[], help="settings in one string, for `mlflow run`"
-    )
+    run.add_argument("--overrides", type=_words, default=[], help="settings in one string, for `mlflow run`")
 
     predict = command("predict", "predict every row of a file, with intervals", reads_files=True)
     predict.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     predict.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="further files are joined in time"
     )
-    predict.add_argument("--output", required=True, type=Path, metavar="CSV")
+    predict.add_argument("--output", required=True, type=Path, metavar="FILE")
     predict.add_argument(
         "--correct-bias", action="store_true", help="let each measured output correct later rows"
     )
@@ -67,7 +73,7 @@ def parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", "show what is read from a file", reads_files=True)
     inspect.add_argument("file", type=Path, metavar="FILE")
-    inspect.add_argument("--output", type=Path, metavar="CSV", help="write the clean wide table")
+    inspect.add_argument("--output", type=Path, metavar="FILE", help="write the clean wide table")
 
     init = command("init", "write a new project", reads_files=True)
     init.add_argument("folder", type=Path, metavar="DIR")
@@ -77,12 +83,19 @@ def parser() -> argparse.ArgumentParser:
 
     design = command("design", "write the cases to run in an outside simulator")
     design.add_argument("settings", nargs="*", metavar="KEY=VALUE")
-    design.add_argument("--output", required=True, type=Path, metavar="CSV")
+    design.add_argument("--output", required=True, type=Path, metavar="FILE")
     design.add_argument("--cases", type=int, default=200, help="how many (default: %(default)s)")
 
     command("ui", "open the MLflow page of this project").add_argument("--port", type=int, default=5000)
     command("stage", "run one stage, as dvc.yaml does").add_argument("name")
     return top
+
+
+def _words(text: str) -> list[str]:
+    """Split at spaces outside quotes. A backslash is part of a Windows path, and escapes nothing."""
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split, words.escape, words.commenters = True, "", ""
+    return list(words)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
