@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 import requests
 
-from simshot import load
+from simshot import SimshotError, load
 from simshot.runtime.digests import path_digest
 from simshot.runtime.sources import INSTALLED
 from simshot.tracking.package import write_model
@@ -130,3 +131,40 @@ def test_http_refuses_bad_input_with_our_message(post, rows, message):
     response = post(json={"dataframe_records": rows})
     assert response.status_code == 400
     assert message in response.json()["message"].partition("Error: ")[2]
+
+
+POSTED = {
+    "flagged": b"flow,flow Quality,heat\n2,Good,3\n0,Bad,4\n",
+    "trailing comma": b"flow,heat\n2,3,\n5,4,\n",
+    "title and decimal commas": "Bericht für März\nFLOW;Heat (°C)\n2,5;3\n5,25;4\n".encode("cp1252"),
+    "long, in UTF-16": "Tag,Time,Value\nflow,2024-03-13,2\nheat,2024-03-13,3\n".encode("utf-16"),
+    "gzipped": gzip.compress(b"flow,heat\n2,3\n"),
+    "ambiguous number": b"flow;heat\n1.230;3\n",
+    "repeated column": b"flow,flow,heat\n1,2,3\n",
+    "extra cell": b"flow,heat\n2,3\n9,5,4\n",
+    "empty": b"",
+}
+
+
+@pytest.mark.parametrize("form", POSTED)
+def test_the_server_and_predict_agree_on_the_same_bytes(post, folder, tmp_path, monkeypatch, form):
+    monkeypatch.chdir(tmp_path)
+    Path("request").write_bytes(POSTED[form])
+    response = post(data=POSTED[form], headers={"Content-Type": "text/csv"})
+    if form in ("ambiguous number", "repeated column", "extra cell", "empty"):
+        with pytest.raises(SimshotError) as refusal:
+            load(folder).predict(Path("request"))
+        assert (response.status_code, response.json()["message"]) == (400, f"Error: {refusal.value}")
+    else:
+        pd.testing.assert_frame_equal(
+            answered(response), load(folder).predict(Path("request")), check_dtype=False
+        )
+
+
+def test_json_keeps_its_quality_columns_and_params(post, expected, first_run):
+    rows = {"flow": [2, 0], "flow Quality": ["Good", "Bad"], "heat": [3, 4]}
+    records = pd.DataFrame(rows).to_dict("records")
+    for body in ({"inputs": rows}, {"instances": records}, {"dataframe_records": records}):
+        result = answered(post(json=body | {"params": {"correct_bias": True}}))
+        np.testing.assert_allclose(result[first_run.output], [expected[first_run.output][0], np.nan])
+    assert len(answered(post(json={"inputs": {"flow": 2, "heat": 3}}))) == 1

@@ -22,7 +22,7 @@ TRAINING_ONLY = ("stages", "config", "search", "report", "project", "commands", 
 LOADER = "simshot_loader"
 REQUIREMENTS = (
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
-    *("charset-normalizer", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
+    *("ftfy", "openpyxl", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
 )
 
 
@@ -70,14 +70,12 @@ def write_model(predictor: Predictor, folder: Path) -> None:
 
 
 def _signature(process: Process) -> dict[str, str]:
-    """Every input column is optional and untyped, so that simshot's own reader judges it.
+    """No inputs are listed, so that simshot's own reader judges every column.
 
-    MLflow drops unlisted columns, refuses whole numbers for `double`, and cannot require "name or tag".
+    MLflow drops unlisted columns, such as a tag's quality or a header with another unit.
     """
-    names = [process.run, process.time, *process.variables, *(v.tag for v in process.variables.values())]
     results = [name + suffix for name in process.outputs for suffix in ("", "_low", "_high")]
     parts: dict[str, list[dict[str, Any]]] = {
-        "inputs": [{"type": "any", "name": name, "required": False} for name in dict.fromkeys(names) if name],
         "outputs": [
             *(
                 {"type": "any", "name": name, "required": False}
