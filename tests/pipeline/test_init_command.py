@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from simshot import SimshotError, scaffold
+from simshot import SimshotError
+from simshot.commands.init import write_project
 from simshot.config.compose import compose
 from simshot.process import FileFormat
 from tests.pipeline.project import REPOSITORY, Project, plant_rows
 
 
 def init(folder, file, target="conversion"):
-    return scaffold.write_project(folder, [file], [target], FileFormat())
+    return write_project(folder, [file], [target], FileFormat())
 
 
 def contents(folder):

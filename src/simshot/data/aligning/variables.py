@@ -78,7 +78,7 @@ def read_variable(name: str, variable: Variable, column: Column, table: Table, n
             unit = variable.file_unit
         elif not variable.file_unit and unit != target and without_gauge(target)[1] and narrows(target, unit):
             raise SimshotError("it may be gauge or absolute")
-        scale, offset = conversion(unit, target) if target else (1, 0)
+        scale, offset = conversion(unit, target) if target and unit != target else (1, 0)
     except SimshotError as error:
         raise SimshotError(
             f"Cannot convert '{column.name}' from '{unit}' to '{target}': {error}. "

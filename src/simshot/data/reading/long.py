@@ -32,7 +32,7 @@ def _kinds(*columns: Column | None) -> int:
 
 def _numbers_rows(column: Column) -> bool:
     cells = column[:50].cells()
-    return all(map(str.isdigit, cells)) and bool((np.diff(np.array(cells, float)) == 1).all())
+    return all(map(str.isdecimal, cells)) and bool((np.diff(np.array(cells, float)) == 1).all())
 
 
 def long_columns(block: Block, variables: frozenset[str]) -> tuple[Column, list[Column]] | None:

@@ -78,11 +78,12 @@ def read_table(source: Source, file_format: FileFormat, expected: Expected) -> T
         read = sum(len(block.columns[0]) for block in blocks)
         counts["event or without a tag"], counts["data"] = counts["data"] - read, read
     else:
+        kind = "cases" if expected.cases else "wide"
         for place, block in enumerate(blocks):
             flags = [c for c in block.columns if key(c.name) not in expected.names and c.holds_codes]
-            kind = "cases" if expected.cases else "wide"
-            marked = apply_flags(block.columns, flags, kind, file_format.good_codes, notes)
-            blocks[place] = replace(block, columns=marked or block.columns)
+            if flags:
+                marked = apply_flags(block.columns, flags, kind, file_format.good_codes, notes)
+                blocks[place] = replace(block, columns=marked or block.columns)
     if not blocks:
         raise SimshotError("No row has both a tag and a value. Export it again.")
     numbers = NumberReader(columns, sheet.separator, file_format)
