@@ -50,7 +50,7 @@ def test_a_historian_and_a_laboratory_sheet(draft):
     assert process.variables["Top"].limits == (VALUES[:, 1].min(), VALUES[:, 1].max())
     assert (len(rows), rows.labelled.sum(), process.file.timezone) == (100, 5, "Europe/Berlin")
     assert all(
-        left in text for left in ("'shift' holds text", "'mode' is constant", "'rare' is mostly empty")
+        left in text for left in ("'shift' is constant", "'mode' is constant", "'rare' is mostly empty")
     )
 
 
@@ -86,13 +86,15 @@ def test_time_as_a_factor_of_an_experiment_is_an_input(draft):
     assert (process.time, process.inputs, len(rows)) == (None, ["Time", "T"], 12)
 
 
-def test_patchy_columns_do_not_cost_every_row(draft):
+def test_patchy_columns_are_left_out_only_where_they_would_cost_rows(draft):
     patchy = {
         name: np.where(np.arange(100) % 4 == place, np.nan, VALUES[:, place])
         for place, name in enumerate("abcd")
     }
-    process, rows, _ = draft([{"u": VALUES[:, 4], **patchy, "y": VALUES[:, 5]}])
-    assert (process.inputs, len(rows)) == (["u", "a"], 75)
+    table = {"u": VALUES[:, 4], **patchy, "y": VALUES[:, 5]}
+    assert draft([table | {"Time": MINUTES}])[0].inputs == ["u", "a"]
+    # A steady row counts even with a blank input.
+    assert drafting.draft([pd.DataFrame(table)], ["y"], "plant", FileFormat()).inputs == ["u", *"abcd"]
 
 
 def test_a_frame_keeps_its_names_and_its_index_is_a_column():

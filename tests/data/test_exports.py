@@ -243,7 +243,7 @@ def test_several_workbooks_give_their_data_sheets_and_all_their_limits(tmp_path)
             "Why": "drift",
             "Old": range(30),
         }
-        data = {"Time": TIMES + pd.Timedelta(days=day), "u": np.array(FLOW) + day, "v": HOT, "y": HOT}
+        data = {"Time": TIMES + pd.Timedelta(days=day), "u": np.array(FLOW) + day, "v": HOT[::-1], "y": HOT}
         with pd.ExcelWriter(path) as book:
             pd.DataFrame(audit).head(30 * day + 1).to_excel(book, sheet_name="Audit", index=False)
             pd.DataFrame(data | {f"only{day}": FLOW}).to_excel(book, sheet_name=f"day {day}", index=False)

@@ -1,6 +1,7 @@
 """Fitting in memory, with no project, file or store."""
 
 import pickle
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,17 +15,20 @@ from threadpoolctl import threadpool_limits
 from simshot.api.predictor import Predictor
 from simshot.config.in_memory import compose_in_memory
 from simshot.config.schema import Config
-from simshot.data.draft import draft
+from simshot.data.draft import draft_with_reasons
 from simshot.data.load import Source
+from simshot.data.reading.units import stem
 from simshot.errors import SimshotError
 from simshot.fitting.setup import Setup
 from simshot.fitting.whole import fit_all
 from simshot.process import FileFormat, Process
+from simshot.runtime.progress import say
 from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
 from simshot.simulators.base import Simulator
 from simshot.simulators.loading import as_simulator, build_simulator
 
 NAME = "plant"  # of a drafted process, unless `process.name` says otherwise
+_ROLE = re.compile(r"process\.variables\.(.+)\.role")
 
 
 def fit(
@@ -40,12 +44,13 @@ def fit(
     `data` is a DataFrame, a path, or a list of them that join in time. `simulator` is a `Simulator`, or a
     table of cases from an outside one. `time` and `run` name columns, where they are not to be guessed.
     `settings` holds dotted keys, as params.yaml does: {"model": "residual", "process.kind": "steady"}.
+    It says which columns it leaves out; {"process.variables.NAME.role": "disturbance"} puts one back.
     The same data, settings and seed give the same model as the pipeline.
     """
     settings, train = dict(settings or {}), _sources(data)
     test = _sources(settings.pop("query.test", None))  # unlike other settings, it may be a DataFrame
     settings |= {f"process.{key}": name for key, name in (("time", time), ("run", run)) if name}
-    config = compose_in_memory(settings, _drafted(train, outputs, settings))
+    config = compose_in_memory(*_drafted(train, outputs, settings))
     if config.workers.ray:
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
@@ -67,23 +72,51 @@ def _sources(data: Source | Sequence[Source] | None) -> list[Source]:
     return list(sources)
 
 
-def _drafted(train: list[Source], outputs: str | Sequence[str], settings: dict[str, Any]) -> Process | None:
-    """None if the settings choose a process from conf/."""
+def _drafted(
+    train: list[Source], outputs: str | Sequence[str], settings: dict[str, Any]
+) -> tuple[dict[str, Any], Process | None]:
+    """The settings that are still to apply, and the draft: None if they choose a process from conf/."""
     outputs = [outputs] if isinstance(outputs, str) else list(outputs)
     if isinstance(chosen := settings.get("process"), str):
         if outputs:
             raise SimshotError(f"The process '{chosen}' has its own outputs. Leave out one of the two.")
-        return None
+        return settings, None
     if not (train and outputs):
         raise SimshotError("Give the data and what to predict: simshot.fit(table, outputs=['Purity']).")
-    flat = pd.json_normalize(settings).iloc[0] if settings else {}
+    flat = _with_process_dotted(settings)
     file = {
         key.removeprefix("process.file."): value
         for key, value in flat.items()
         if key.startswith("process.file.")
     }
-    file_format = FileFormat.parse(file, "process.file")
-    return draft(train, outputs, NAME, file_format, flat.get("process.time"), flat.get("process.run"))
+    roles = {found[1]: flat[key] for key in flat if (found := _ROLE.fullmatch(key))}
+    insisted = [name for name, role in roles.items() if role != "output"]
+    axes = flat.get("process.time"), flat.get("process.run")
+    draft = draft_with_reasons(train, outputs, NAME, FileFormat.parse(file, "process.file"), *axes, insisted)
+    for name in insisted:
+        if stem(name) in map(stem, draft.process.levels):  # the draft has made a variable of each level
+            del flat[f"process.variables.{name}.role"]
+    tags = [flat.get(f"process.variables.{name}.tag") for name in roles]
+    _tell_left_out({name: why for name, why in draft.left_out.items() if name not in [*roles, *tags]})
+    return flat, draft.process
+
+
+def _with_process_dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        if key.partition(".")[0] == "process" and isinstance(value, Mapping):
+            flat |= _with_process_dotted({f"{key}.{name}": item for name, item in value.items()})
+        else:
+            flat[key] = value
+    return flat
+
+
+def _tell_left_out(reasons: dict[str, str]) -> None:
+    if reasons:
+        say(
+            *(f"Left out: {name!r} {reason}." for name, reason in reasons.items()),
+            'To use such a column, pass settings={"process.variables.NAME.role": "disturbance"}.',
+        )
 
 
 def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulator | None, Source | None]:

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from simshot.commands.options import refuse_overwriting
 from simshot.config.compose import compose
 from simshot.config.project import project_root
@@ -25,13 +28,23 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     bounds = widened(
         job.process, data_ranges(job.process, read_query(job).training.rows), job.config.support.widen
     )
-    table = cases_to_export(job.process, bounds, cases, job.config.seed)
+    table = _with_levels_named(cases_to_export(job.process, bounds, cases, job.config.seed), job.process)
     write_table(
         table.rename(columns={name: _header(job.process, name) for name in job.process.variables}), output
     )
     say(
         f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
     )
+
+
+def _with_levels_named(table: pd.DataFrame, process: Process) -> pd.DataFrame:
+    """One column of text in place of its variables, with the cases shared evenly among the levels."""
+    for tag, levels in process.levels.items():
+        first = next(iter(levels))
+        place, rank = list(table).index(first), table[first].argsort().argsort().to_numpy()
+        table = table.drop(columns=list(levels))
+        table.insert(place, tag, np.array(list(levels.values()))[rank * len(levels) // len(table)])
+    return table
 
 
 def _header(process: Process, name: str) -> str:

@@ -31,7 +31,7 @@ class Tag:
     missing: Counter[str]  # the other cells, by reason
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inspection:
     name: str
     form: str

@@ -130,7 +130,7 @@ def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
     with naming(path):
         table = read_table(path, process.file, Expected.of(process, cases=True))
         columns = max(match(table, process), key=len)
-        values = {n: read_variable(n, process.variables[n], c, table, notes) for n, c in columns.items()}
+        values = {n: read_variable(n, process, c, table, notes) for n, c in columns.items()}
     for needed in (process.outputs, process.inputs):
         if values.keys().isdisjoint(needed):
             headers = (column.name for block in table.blocks for column in block.columns)
@@ -152,4 +152,6 @@ def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
         np.column_stack([values.get(name, np.full(count, np.nan))[solved] for name in names])
         for names in (process.inputs, process.outputs)
     )
-    return Rows.of(process, x, y, np.zeros(len(x)), np.arange(len(x))), notes + table.notes
+    return Rows.of(process, x, y, np.zeros(len(x)), np.arange(len(x))), list(
+        dict.fromkeys(notes + table.notes)
+    )

@@ -21,6 +21,9 @@ class Variable(Settings):
     limits: tuple[float, float] | None = None  # where the plant may be operated
     physical: tuple[float | None, float | None] = (None, None)  # a value beyond these is a bad reading
     tag: str | None = None  # the column's name in files, if not the variable's
+    equals: str | None = (
+        None  # a level of the text column `tag`: the variable is 1 there, and 0 at the others
+    )
     file_unit: str | None = None  # the column's unit in files, if not `unit`
     dead_time_s: float = Field(0.0, ge=0)  # a sample shows the process as it was this long before
     held: bool | None = None  # files repeat each result until the next; by default the values decide
@@ -30,6 +33,12 @@ class Variable(Settings):
         for low, high in (self.limits or (None, None), self.physical):
             if low is not None and high is not None and low > high:
                 raise ValueError(f"write the lower limit first, not [{low}, {high}]")
+        return self
+
+    @model_validator(mode="after")
+    def _level_has_a_column(self) -> Self:
+        if self.equals is not None and (not self.tag or self.role != "disturbance"):
+            raise ValueError("with `equals`, name the text column as `tag` and make the role 'disturbance'")
         return self
 
 
@@ -109,6 +118,15 @@ class Process(Settings):
     @cached_property
     def outputs(self) -> list[str]:
         return self.with_role("output")
+
+    @cached_property
+    def levels(self) -> dict[str, dict[str, str]]:
+        """For each column of text, the level that each of its variables stands for."""
+        levels: dict[str, dict[str, str]] = {}
+        for name, variable in self.variables.items():
+            if variable.tag and variable.equals is not None:
+                levels.setdefault(variable.tag, {})[name] = variable.equals
+        return levels
 
     @property
     def seconds_per_time_unit(self) -> float:

@@ -102,7 +102,7 @@ def gather(pieces: list[_Piece], process: Process, notes: list[str], predicting:
         own_notes: list[str] = []
         with naming(piece.source):
             values = {
-                name: read_variable(name, process.variables[name], column, piece.table, own_notes)
+                name: read_variable(name, process, column, piece.table, own_notes)
                 for name, column in piece.columns.items()
             }
             count = len((piece.block.time or piece.block.columns[0]).lines)

@@ -13,7 +13,7 @@ from simshot.data.reading.table import Table
 from simshot.data.reading.units import conversion, narrows, split_unit, without_gauge
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
-from simshot.process import Process, Variable
+from simshot.process import Process
 
 
 def match(table: Table, process: Process) -> list[dict[str, Column]]:
@@ -22,20 +22,18 @@ def match(table: Table, process: Process) -> list[dict[str, Column]]:
     exact: dict[str, list[Column]] = {}
     for column in columns:
         exact.setdefault(column.name, []).append(column)
-    found = {
-        name: exact.get(variable.tag or name) or exact.get(name) or []
-        for name, variable in process.variables.items()
-    }
-    if not all(found.values()):
-        taken = {column for each in found.values() for column in each}
-        free = [column for column in columns if column not in taken]
-        for name, variable in process.variables.items():
-            found[name] = found[name] or find(free, variable.tag) or find(free, name)
-        claims = Counter(column for each in found.values() for column in each if column not in taken)
-        if claims and max(claims.values()) > 1:
-            column = claims.most_common(1)[0][0]
-            rivals = " or ".join(f"'{name}'" for name, each in found.items() if column in each)
-            raise SimshotError(f"The column '{column.name}' could be {rivals}. Give it the exact name.")
+    tags = {name: variable.tag or name for name, variable in process.variables.items()}
+    found = {name: exact.get(tag) or exact.get(name, []) for name, tag in tags.items()}
+    taken = {column for each in found.values() for column in each}
+    free = [column for column in columns if column not in taken]
+    claims: dict[Column, str] = {}
+    for name in [name for name in tags if not found[name]]:
+        found[name] = find(free, tags[name]) or find(free, name)
+        for column in found[name]:
+            if tags[rival := claims.setdefault(column, name)] != tags[name]:  # levels share their column
+                raise SimshotError(
+                    f"The column '{column.name}' could be '{rival}' or '{name}'. Give it the exact name."
+                )
     block_of = {column: place for place, block in enumerate(table.blocks) for column in block.columns}
     matched: list[dict[str, Column]] = [{} for _ in table.blocks]
     for name, each in found.items():
@@ -55,7 +53,7 @@ def no_column(names: Sequence[str], process: Process, headers: Iterable[str], wh
     headers = list(dict.fromkeys(headers))
     spare = {key(header): header for header in headers if key(header) not in in_use}
     wanted = []
-    for name in names:
+    for name in {tags[name] or name: name for name in names}.values():  # once for all the levels of a column
         near = get_close_matches(key(tags.get(name) or name), spare, n=1)
         tag = f" or '{tags[name]}'" if tags.get(name) else ""
         wanted.append(f"'{name}'{tag}" + "".join(f" (did you mean '{spare[each]}'?)" for each in near))
@@ -66,8 +64,32 @@ def no_column(names: Sequence[str], process: Process, headers: Iterable[str], wh
     )
 
 
-def read_variable(name: str, variable: Variable, column: Column, table: Table, notes: list[str]) -> Array:
+def level_key(text: str) -> str:
+    """Case and spaces make no other level, but punctuation does: A+ is not A-."""
+    return "".join(text.casefold().split())
+
+
+def _read_level(name: str, levels: dict[str, str], column: Column, notes: list[str]) -> Array:
+    """1 at the variable's own level and 0 at the column's others. Any other cell is NaN."""
+    meanings = {level_key(level): float(level == levels[name]) for level in levels.values()}
+    cells, index = column.labels()
+    values = np.array([*(meanings.get(level_key(cell), np.nan) for cell in cells), np.nan])[index]
+    if column.flagged is not None:
+        values[column.flagged] = np.nan
+    if lost := Counter(f"'{cells[each]}'" if each >= 0 else "blank" for each in index[np.isnan(values)]):
+        notes.append(
+            f"{column.name}: {lost.total():,} of {len(values):,} missing ({describe_missing(lost)}). "
+            f"The known levels are {', '.join(levels.values())}."
+        )
+    return values
+
+
+def read_variable(name: str, process: Process, column: Column, table: Table, notes: list[str]) -> Array:
     """A column's values in the variable's unit, NaN where missing or physically impossible."""
+    variable = process.variables[name]
+    is_coded = column.name == name != variable.tag  # a level's own column, of 0 and 1
+    if variable.tag and variable.equals is not None and not is_coded:
+        return _read_level(name, process.levels[variable.tag], column, notes)
     read = table.numbers(column)
     values, missing = read.values, read.missing
     target = variable.unit or variable.file_unit or split_unit(variable.tag or name)[1]

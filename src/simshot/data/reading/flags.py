@@ -32,7 +32,9 @@ GOOD, BAD, UNKNOWN = range(3)
 
 def is_status(cell: str) -> bool:
     """Whether a cell says that its value is missing."""
-    return bool(_BAD.search(cell.lower()) or re.fullmatch(r"#.*|n/?a|nan|null|none|<?empty>?", cell.lower()))
+    return bool(
+        _BAD.search(cell.lower()) or re.fullmatch(r"#\D.*|n/?a|nan|null|none|<?empty>?", cell.lower())
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -23,7 +23,8 @@ _ROLES = """\
   #   those two) or output. Advice moves only what is manipulated, so change those roles first.
   # limits: where the plant may be operated, drafted as the range in the data. They discard nothing.
   # Optional: physical: [0, 100] makes a value beyond it missing; file_unit converts to unit;
-  #   dead_time_s is how long before its time stamp an output's sample was taken."""
+  #   dead_time_s is how long before its time stamp an output's sample was taken.
+  # A column of text has a variable for each level, which is 1 where the cell `equals` it and else 0."""
 
 
 def as_yaml(process: Process, sources: list[str], left_out: dict[str, str]) -> str:
@@ -45,6 +46,10 @@ def as_yaml(process: Process, sources: list[str], left_out: dict[str, str]) -> s
         for setting, value in variable.model_dump(exclude_defaults=True).items():
             lines.append(f"      {setting}: {_value(value)}")
     lines += [f"    {_comment(f'Left out: {tag!r} {reason}.')}" for tag, reason in left_out.items()]
+    if left_out:
+        lines.append(
+            "    # To use one all the same, add it above, as in NAME: {role: disturbance, tag: HEADER}"
+        )
     return "\n".join(lines) + "\n"
 
 
