@@ -152,6 +152,8 @@ def test_a_counter_is_no_input_under_any_name(name, values, dated):
         ("x", np.linspace(0, 1, 60), np.sin(ROW / 10)),
         ("x", ROW, ROW),
         ("x", ROW // 20, 0),
+        ("x", 25 * (ROW // 6), 0),
+        ("Bed_K", 600 + ROW, 0),
     ],
 )
 def test_a_swept_variable_stays_and_the_row_number_beside_it_goes(name, values, effect):

@@ -12,7 +12,7 @@ from scipy import stats
 
 from simshot.data.drafting.series import Series
 from simshot.data.reading.times import is_time_name
-from simshot.data.reading.units import split_unit
+from simshot.data.reading.units import looks_like_unit, split_unit
 from simshot.data.rows import Array
 
 FEWEST_VALUES = 6  # fewer, in order, are the levels of a factor
@@ -33,7 +33,7 @@ def counters(inputs: list[Series], targets: list[Series]) -> list[Series]:
     numeric = [column for column in inputs if not column.levels]
     named = [column for column in numeric if _is_named_counter(column)]
     rising = [column for column in numeric if column not in named and _keeps_pace(column)]
-    suspects = [column for column in rising if not _is_physical(column)]
+    suspects = [column for column in rising if not (_is_physical(column) or _is_factor(column))]
     others = [column for column in inputs if column not in named + rising]
     if len(suspects) < len(rising):  # all that rise are alike, so one cause accounts for the rest
         return named + suspects
@@ -86,8 +86,17 @@ def _is_physical(column: Series) -> bool:
     """Whether its name or unit is that of a quantity which no meter adds up."""
     if column.tag.unit:
         return not _ADDS_UP.fullmatch(column.tag.unit)
-    words = _words(column)
+    words, suffix = _words(column), column.name.partition("_")[2]
+    if looks_like_unit(suffix) and not suffix.isdigit():  # as in T_K
+        return not _ADDS_UP.fullmatch(suffix)
     return column.is_set_point or bool(_PHYSICAL.search(words) and not re.search(r"\btot(al)?\b", words))
+
+
+def _is_factor(column: Series) -> bool:
+    """Whether experiments were repeated at each value, or a whole run was made at it."""
+    file, values = column.fullest_file, _in_order(column)[0]
+    repeated = 2 * len(np.unique(values)) <= len(values) and (not file.time or column.is_condition(file))
+    return repeated and not _is_numbering(column)
 
 
 def _explains(suspect: Series, others: list[Series], target: Series) -> bool:
