@@ -200,6 +200,18 @@ def test_fit_learns_a_grade_and_says_what_it_left_out(capsys):
     assert_allclose(model.predict(asked)["y"], [93, 98], atol=0.3)
 
 
+class Ageing(simshot.Simulator):
+    inputs, results = ("u", "k"), ("y",)
+
+    def steady(self, inputs, parameters):
+        return {"y": 0.2 * inputs["u"] - 0.001 * inputs["k"]}
+
+
+def test_a_counter_that_the_simulator_needs_stays():
+    model = simshot.fit(plant(k=ROW), "y", Ageing(), settings={"model": "ridge"})
+    assert model.process.inputs == ["u", "v", "k"]
+
+
 def test_the_user_may_insist(tmp_path):
     table = plant(**{"Batch no": ROW, "Twin (%)": Y, "Pump status": ["Running", "Standby"] * 30})
     table.to_csv(tmp_path / "plant.csv", index=False)

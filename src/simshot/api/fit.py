@@ -50,7 +50,8 @@ def fit(
     settings, train = dict(settings or {}), _sources(data)
     test = _sources(settings.pop("query.test", None))  # unlike other settings, it may be a DataFrame
     settings |= {f"process.{key}": name for key, name in (("time", time), ("run", run)) if name}
-    config = compose_in_memory(*_drafted(train, outputs, settings))
+    needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
+    config = compose_in_memory(*_drafted(train, outputs, needed, settings))
     if config.workers.ray:
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
@@ -73,9 +74,12 @@ def _sources(data: Source | Sequence[Source] | None) -> list[Source]:
 
 
 def _drafted(
-    train: list[Source], outputs: str | Sequence[str], settings: dict[str, Any]
+    train: list[Source], outputs: str | Sequence[str], needed: Sequence[str], settings: dict[str, Any]
 ) -> tuple[dict[str, Any], Process | None]:
-    """The settings that are still to apply, and the draft: None if they choose a process from conf/."""
+    """The settings that are still to apply, and the draft: None if they choose a process from conf/.
+
+    A column that the settings give a role, or that is `needed` by the simulator, is never left out.
+    """
     outputs = [outputs] if isinstance(outputs, str) else list(outputs)
     if isinstance(chosen := settings.get("process"), str):
         if outputs:
@@ -92,7 +96,8 @@ def _drafted(
     roles = {found[1]: flat[key] for key in flat if (found := _ROLE.fullmatch(key))}
     insisted = [name for name, role in roles.items() if role != "output"]
     axes = flat.get("process.time"), flat.get("process.run")
-    draft = draft_with_reasons(train, outputs, NAME, FileFormat.parse(file, "process.file"), *axes, insisted)
+    file_format = FileFormat.parse(file, "process.file")
+    draft = draft_with_reasons(train, outputs, NAME, file_format, *axes, insisted=[*insisted, *needed])
     for name in insisted:
         if stem(name) in map(stem, draft.process.levels):  # the draft has made a variable of each level
             del flat[f"process.variables.{name}.role"]
