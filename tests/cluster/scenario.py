@@ -64,6 +64,7 @@ def main(folder):
         os.environ["MLFLOW_TRACKING_URI"] = MLFLOW
         multirun_jobs_run_on_the_nodes()
         a_study_outlives_a_node(second)
+        a_multirun_shows_its_trials_and_its_failures()
     assert not Path("mlflow.db").exists()
     assert sql("SELECT count(*) FROM runs WHERE status = 'RUNNING'") == [(0,)]
 
@@ -98,6 +99,7 @@ def a_study_outlives_a_node(node):
 
     wait_until(caught_in_a_trial)
     assert finished() < TRIALS
+    wait_until(lambda: live_trials() >= 1)
     for process in (node, *node.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
             process.kill()
@@ -114,6 +116,32 @@ def a_study_outlives_a_node(node):
     assert run(*STUDY, "out=alone", "workers.count=1").wait() == 0
     assert outcomes("cluster") == outcomes("alone")
     assert registered.equals(simshot.load("alone").predict("../plant.csv"))
+
+
+def a_multirun_shows_its_trials_and_its_failures():
+    """Every trial of the second job diverges, so that it never gets to `register`."""
+    rates = ("network.rates.optimiser=sgd", "network.rates.learning_rate=0.01,1e30")
+    job = run("-m", *STUDY, *rates, "search.trials=6", f"workers.ray={RAY}")
+    wait_until(lambda: live_trials() >= 1)
+    assert job.wait() == 1
+    reasons = sql(
+        "SELECT value FROM runs JOIN tags USING (run_uuid) WHERE name LIKE 'learning%' AND key = 'failure'"
+    )
+    assert len(reasons) == 1 and "All 6 trials" in reasons[0][0], reasons
+    trials = sql(
+        "SELECT status, count(*) FROM runs JOIN tags ON value = runs.run_uuid "
+        "WHERE key = 'mlflow.parentRunId' AND name LIKE 'learning%' GROUP BY status ORDER BY status"
+    )
+    assert trials == [("FAILED", 6), ("FINISHED", 12)], trials
+
+
+def live_trials():
+    """Those of runs that have not come to `register`."""
+    ((count,),) = sql(
+        "SELECT count(*) FROM tags stage JOIN tags child ON child.value = stage.run_uuid "
+        "WHERE stage.key = 'stage' AND stage.value IN ('pretrain', 'finetune')"
+    )
+    return count
 
 
 def is_busy(worker):

@@ -78,6 +78,7 @@ def faults_after_resuming(project, reference, trials):
     faults = wrong_results(project, reference) + [f"no {n}" for n in RESULTS if not (project / n).exists()]
     faults += [f"{path.name} was repeated" for path, _ in trials.items() - finished_trials(project).items()]
     faults += [f"{path.name} was left" for path in project.root.rglob("*.draft*")]
+    faults += [f"{path.name} was left" for path in project.root.glob(".simshot/diaries/*/*.jsonl")]
     faults += ["a run is still RUNNING"] * bool(ask(project, "SELECT 1 FROM runs WHERE status = 'RUNNING'"))
     for count in ("runs WHERE lifecycle_stage = 'active'", "model_versions", "registered_model_aliases"):
         if ask(project, f"SELECT count(*) FROM {count}") != ask(reference, f"SELECT count(*) FROM {count}"):

@@ -62,7 +62,7 @@ def test_a_run_that_is_stopped_again_and_again_ends_with_the_same_model(project,
 @pytest.mark.slow
 @pytest.mark.parametrize("command", [RUN, REPRO], ids=" ".join)
 def test_so_does_one_that_is_also_killed_while_it_registers(project, reference, command):
-    registering = SIGKILL, lambda: ask(project, "SELECT 1 FROM runs WHERE status = 'RUNNING'")
+    registering = SIGKILL, lambda: ask(project, "SELECT 1 FROM tags WHERE key = 'simshot.result'")
     trials = stop_with_each_signal(searching(project).under_dvc(), reference, command, registering)
     project.call(*command)
     assert faults_after_resuming(project, reference, trials) == []

@@ -115,8 +115,8 @@ def serving():
     """Run a server command with `--port`, and give its address once `path` answers."""
 
     @contextmanager
-    def serve(*command, path="/health", **options):
-        with socket.create_server(("127.0.0.1", 0)) as free:
+    def serve(*command, path="/health", port=0, **options):
+        with socket.create_server(("127.0.0.1", port)) as free:
             port = free.getsockname()[1]
         address = f"http://127.0.0.1:{port}"
         with subprocess.Popen([sys.executable, "-m", *command, "--port", str(port)], **options) as server:

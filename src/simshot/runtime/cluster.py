@@ -63,6 +63,25 @@ class RayWorkers(Executor):
             ray.cancel(task, force=True)
 
 
+class Mailbox:
+    """Carries news from running tasks to the driver, which must have joined the cluster."""
+
+    def __init__(self) -> None:
+        import ray
+        from ray.util.queue import Queue
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        # On the driver's node, so that it outlives any other.
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        self._queue = Queue(actor_options={"num_cpus": 0, "scheduling_strategy": here})
+
+    def post(self, address: int, letter: Any) -> None:
+        self._queue.put_nowait((address, letter))
+
+    def collect(self) -> list[tuple[int, Any]]:
+        return self._queue.get_nowait_batch(self._queue.size())
+
+
 def _call(task: bytes) -> bytes:
     function, args, kwargs = pickle.loads(task)
     return pickle.dumps(function(*args, **kwargs))

@@ -18,7 +18,7 @@ from simshot.stages.journals import ProjectJournals
 def setup(job: Job) -> Setup:
     wanted = getattr(job.config, "simulator", {})  # pretraining may not read that section
     simulator = build_simulator(wanted) if "_target_" in wanted else None
-    return Setup(job.config, simulator, partial(workers, job), ProjectJournals(job))
+    return Setup(job.config, simulator, partial(workers, job), ProjectJournals(job), job.progress)
 
 
 def workers(job: Job) -> AbstractContextManager[Executor]:

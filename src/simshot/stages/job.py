@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simshot.runtime.files import publishing, read_json
+from simshot.runtime.progress import Progress
 
 if TYPE_CHECKING:
     from simshot.config.schema import Config
@@ -19,6 +20,7 @@ class Job:
     config: "Config"
     root: Path  # the project's folder
     out: Path
+    progress: Progress = field(default_factory=Progress)
 
     @property
     def process(self) -> "Process":

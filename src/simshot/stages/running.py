@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from simshot.predictor.folder import own_entries, remove_model
 from simshot.runtime.digests import digest
 from simshot.runtime.files import remove
 from simshot.runtime.progress import say
-from simshot.stages import layout
+from simshot.stages import layout, live
 from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
 
@@ -52,11 +53,17 @@ def run_stages(job: Job, stages: Iterable[str]) -> Job:
 
 
 def run_stage(name: str, job: Job) -> None:
+    with live.watching(job, name) as progress:
+        run_unwatched(name, replace(job, progress=progress))
+
+
+def run_unwatched(name: str, job: Job) -> None:
+    """Where there is no diary, as on a cluster's node."""
     job.allow_own_modules()
     if sections := stage_sections()[name]:
         # A stage that read an unlisted section would miss edits to it under DVC, so it cannot.
         visible = {section: getattr(job.config, section) for section in (*sections, *ALWAYS_READABLE)}
-        job = Job(Config.model_construct(**visible), job.root, job.out)
+        job = replace(job, config=Config.model_construct(**visible))
     import_module(f"simshot.stages.{name}").run(job)
 
 

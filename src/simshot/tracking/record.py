@@ -6,13 +6,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # Tags that simshot reads back.
 RESULT = "simshot.result"  # on a pipeline's run: a hash of its settings, code, data and model
-WRITER = "simshot.writer"  # on every run: `Store.writer`
+JOB = "simshot.job"  # the same without the model, so it is known from the start
+DIARY = "simshot.diary"  # the name of the diary that the run follows
+WRITER = "simshot.writer"  # on the runs of simshot 0.1: `Store.writer`
 PROMOTION = "promotion"  # on a model version: which alias it got, and why
+# Tags for people.
+STAGE = "stage"  # the one that is running, or in which the run stopped
+FAILURE, RESUMED_AFTER = "failure", "resumed_after"  # why it stopped, and why it had before it was resumed
 
+VANISHED = "KILLED", "Its process ended before the last stage: it was killed, or DVC was to go no further."
 LONGEST_NAME = 60  # of one part of a key; MLflow allows 250 characters in all
 Curve = list[tuple[int, float]]
 
@@ -29,8 +35,30 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Opening:
+    """What is known when a pipeline starts."""
+
+    process: str
+    job: str  # see JOB
+    run: Run
+    in_sweep: bool
+    given: str | None  # the run that `mlflow run` has made
+
+    @property
+    def fills_given(self) -> bool:
+        """A sweep's jobs become children of the given run instead."""
+        return bool(self.given) and not self.in_sweep
+
+
+class Ending(NamedTuple):
+    status: str
+    reason: str
+    time: float
+
+
+@dataclass(frozen=True)
 class Part:
-    """The output of a stage or of one study. The first pipeline run that has it logs its trials."""
+    """The output of a stage or of one study."""
 
     digest: str
     trials: list[Run] = field(default_factory=list)
@@ -38,14 +66,13 @@ class Part:
 
 @dataclass(frozen=True)
 class Record:
-    process: str
+    opening: Opening
     result: str  # see RESULT
     run: Run
     parts: dict[str, Part]
     source: str  # of the part "train"
     files: list[Path]
     model: Path
-    in_sweep: bool
 
 
 def key(*names: str, separator: str = "/") -> str:

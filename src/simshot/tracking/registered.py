@@ -1,9 +1,11 @@
-"""A registered version, and the quick way to learn that a result has one."""
+"""A registered version, and the quick ways to learn that there is nothing new to record."""
 
 import os
 from dataclasses import dataclass
 
-from simshot.tracking.record import PROMOTION, RESULT, WRITER
+from simshot.tracking.diary import Diary, Story
+from simshot.tracking.owner import left_behind
+from simshot.tracking.record import DIARY, JOB, PROMOTION, RESULT, WRITER
 from simshot.tracking.store import Store
 
 CHAMPION, CHALLENGER = "champion", "challenger"
@@ -16,9 +18,9 @@ _VERSION = """
     WHERE v.name = ? AND tags.key = ? AND tags.value = ? AND r.lifecycle_stage = 'active'
     ORDER BY v.version
 """
-_UNFINISHED = """
+_RUN = """
     SELECT 1 FROM runs JOIN tags USING (run_uuid)
-    WHERE status = 'RUNNING' AND lifecycle_stage = 'active' AND key = ?
+    WHERE key = ? AND value = ? AND status = ? AND lifecycle_stage = 'active'
 """
 _ALIASES = "SELECT alias FROM registered_model_aliases WHERE name = ? AND version = ?"
 
@@ -35,15 +37,33 @@ class Registered:
         return f"models:/{self.name}" + (f"@{CHAMPION}" if CHAMPION in self.aliases else f"/{self.number}")
 
 
-def already_registered(store: Store, name: str, result: str, in_sweep: bool) -> Registered | None:
-    """The result's version, if a SQLite store shows that nothing is left to do.
+def already_registered(
+    store: Store, name: str, result: str, in_sweep: bool, diary: Diary
+) -> Registered | None:
+    """The result's version, if a SQLite store shows that nothing is left to do but to drop the diary.
 
     This reads MLflow's tables without importing it. Where it finds nothing, MLflow is asked.
     """
-    if os.environ.get("MLFLOW_RUN_ID") or store.registry_uri != store.uri or store.query(_UNFINISHED, WRITER):
+    if os.environ.get("MLFLOW_RUN_ID") or store.registry_uri != store.uri:
         return None
-    for number, judged in store.query(_VERSION, PROMOTION, name, RESULT, result):
-        if judged or in_sweep:
-            store.follow_move()
-            return Registered(name, number, [alias for (alias,) in store.query(_ALIASES, name, number)], "")
-    return None
+    versions = store.query(_VERSION, PROMOTION, name, RESULT, result)
+    settled = [number for number, judged in versions if judged or in_sweep]
+    if not settled or left_behind(store) or _has_run(store, WRITER, store.writer, "RUNNING"):
+        return None
+    with store.lock():  # or the recorder might open a run just now
+        if _has_run(store, DIARY, diary.name, "RUNNING"):
+            return None
+        diary.remove()
+    store.follow_move()
+    return Registered(name, settled[0], [alias for (alias,) in store.query(_ALIASES, name, settled[0])], "")
+
+
+def is_known_repeat(store: Store, story: Story | None) -> bool:
+    """Whether a SQLite store shows that this job has been finished before, so that it is no news."""
+    if not story or story.ending or story.opening.fills_given:
+        return False
+    return _has_run(store, JOB, story.opening.job, "FINISHED")
+
+
+def _has_run(store: Store, tag: str, value: str, status: str) -> bool:
+    return bool(store.query(_RUN, tag, value, status))

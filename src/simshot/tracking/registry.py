@@ -18,10 +18,11 @@ from simshot.operating.promotion import Decision
 from simshot.predictor import storage
 from simshot.predictor.folder import DATA_FOLDER
 from simshot.predictor.predictor import Predictor
+from simshot.tracking.completion import MODEL_ARTIFACT, log_once
+from simshot.tracking.diary import Diary
 from simshot.tracking.paging import every
 from simshot.tracking.record import PROMOTION, Record
 from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered
-from simshot.tracking.runs import MODEL_ARTIFACT, log_once
 from simshot.tracking.store import Store
 
 MODEL_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>\d+|latest))/?")
@@ -46,14 +47,14 @@ def load_registered(address: str) -> Predictor:
 
 
 def register(
-    client: MlflowClient, store: Store, record: Record, judge: Callable[[Predictor], Decision]
+    client: MlflowClient, store: Store, record: Record, diary: Diary, judge: Callable[[Predictor], Decision]
 ) -> Registered:
     """Log the run, add its version and settle its alias, skipping each step that was done before.
 
     `judge` compares the new model with the champion that it is given. Hold the store's lock.
     """
-    version = _version_of(client, record, log_once(client, store, record))
-    if record.in_sweep:
+    version = _version_of(client, record, log_once(client, store, record, diary))
+    if record.opening.in_sweep:
         news = "A sweep moves no alias."
     else:
         news = "" if PROMOTION in version.tags else _promote(client, version, judge)
@@ -63,17 +64,18 @@ def register(
 
 def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersion:
     """The run's model version, added if it has none."""
-    versions = every(client.search_model_versions, f"run_id = '{run_id}' AND name = '{record.process}'")
+    name = record.opening.process
+    versions = every(client.search_model_versions, f"run_id = '{run_id}' AND name = '{name}'")
     if first := min(versions, key=lambda version: int(version.version), default=None):  # others are copies
         return first
     try:
-        client.create_registered_model(record.process)
+        client.create_registered_model(name)
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
     # A `runs:/` source holds no path, so it outlives a move of the project's folder.
     source = f"runs:/{run_id}/{MODEL_ARTIFACT}"
-    return client.create_model_version(record.process, source, run_id, description=record.run.name)
+    return client.create_model_version(name, source, run_id, description=record.run.name)
 
 
 def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predictor], Decision]) -> str:

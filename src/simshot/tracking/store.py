@@ -87,8 +87,18 @@ class Store:
             yield
 
     @property
+    def diaries(self) -> Path:
+        """Where the project keeps what this store is yet to be told."""
+        name = "own" if self._is_the_projects else sha256(_shown(self.uri).encode()).hexdigest()[:16]
+        return self.root / ".simshot/diaries" / name
+
+    @property
+    def _is_the_projects(self) -> bool:
+        return self.file == (self.root / DATABASE).resolve()
+
+    @property
     def writer(self) -> str:
-        """The same for all who share the lock. Whoever holds it knows that their unfinished runs are dead."""
+        """simshot 0.1 marked its runs so, and wrote them under the lock. Any that is unfinished is dead."""
         return "local" if self.file else sha256(f"{platform.node()} {self.root}".encode()).hexdigest()[:16]
 
     def query(self, sql: str, *values: Any) -> list[Any]:
@@ -97,7 +107,7 @@ class Store:
 
     def follow_move(self) -> None:
         """MLflow records absolute paths. If the project was moved or copied, point them at its own files."""
-        if self.file == (self.root / DATABASE).resolve():
+        if self.file and self._is_the_projects:
             database.point_at(self.file, self.artifacts)
 
     @contextmanager
