@@ -38,5 +38,5 @@ def test_the_tutorial_runs_on_the_lowest_allowed_versions(tmp_path):
         done = subprocess.run(command, cwd=REPOSITORY, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
 
-    run("pip", "install", "--no-compile", *lowest_versions(), "pytest", "hypothesis", "openpyxl", REPOSITORY)
+    run("pip", "install", "--no-compile", *lowest_versions(), "pytest", "hypothesis", REPOSITORY)
     run("pytest", "-p", "no:cacheprovider", f"--basetemp={tmp_path / 'tests'}", *TESTS)
