@@ -115,7 +115,7 @@ def _inspect(source: str, table: Table, named_time: str | None) -> Inspection:
             clean[name] = np.array([*words[name], None])[np.nan_to_num(column_values, nan=-1).astype(int)]
     return Inspection(
         name=source,
-        form=f"{table.form}; {table.layout}",
+        form=table.form,
         wide=table.is_wide,
         table=pd.DataFrame(clean, copy=False),
         run=run_name,
@@ -159,8 +159,7 @@ def _is_axis(rows: Timeline) -> bool:
 
 def _read(column: Column, table: Table, words: dict[str, list[str]]) -> tuple[Tag, Array]:
     if is_numeric(column):
-        read = table.numbers(column)
-        unit, values, missing = read.unit, read.values, read.missing
+        values, missing, unit = table.numbers(column)
     else:
         words[column.name], index = column.labels()
         unit, values = "", np.where(index < 0, np.nan, index)

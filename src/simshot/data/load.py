@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simshot.data.aligning import dynamic, steady
-from simshot.data.aligning.gather import Gathered, gather, read_pieces, with_conditions
+from simshot.data.aligning.gather import Gathered, gather, with_conditions
 from simshot.data.aligning.labels import Aligned
 from simshot.data.aligning.variables import match, no_column, read_variable
 from simshot.data.reading.layout import Expected
@@ -58,8 +58,7 @@ class Request:
 def load_measured(sources: Sequence[Source], process: Process) -> Loaded:
     """Read, clean and align plant data for training or testing."""
     notes: list[str] = []
-    pieces = read_pieces(sources, process, [*([name] for name in process.inputs), process.outputs])
-    gathered = gather(pieces, process, notes, predicting=False)
+    gathered = gather(sources, process, notes, predicting=False)
     rows, _ = _rows(gathered, process, notes, predicting=False)
     for name, values in zip(process.inputs, rows.x.T, strict=True):
         if len(rows) > 1 and values.min() == values.max():
@@ -75,8 +74,7 @@ def load_for_prediction(source: Source | Sequence[Source], process: Process) -> 
     """Read the rows to predict. Sources after the first only lend it inputs and measured outputs."""
     notes: list[str] = []
     sources = [source] if isinstance(source, str | Path | pd.DataFrame) else source
-    pieces = read_pieces(sources, process, [[name] for name in process.inputs])
-    gathered = gather(pieces, process, notes, predicting=True)
+    gathered = gather(sources, process, notes, predicting=True)
     rows, position = _rows(gathered, process, notes, predicting=True)
     if blank := np.count_nonzero(position < 0):
         notes.append(f"{blank:,} of {len(position):,} rows cannot be computed, and are left blank.")
@@ -129,12 +127,11 @@ def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
     notes: list[str] = []
     with naming(path):
         table = read_table(path, process.file, Expected.of(process, cases=True))
-        columns = max(match(table, process), key=len)
+        columns = max(match(table, process).values(), key=len)
         values = {n: read_variable(n, process, c, table, notes) for n, c in columns.items()}
     for needed in (process.outputs, process.inputs):
         if values.keys().isdisjoint(needed):
-            headers = (column.name for block in table.blocks for column in block.columns)
-            raise no_column(needed, process, headers, name_of(path))
+            raise no_column(needed, process, [table])
     # A column with no value at all was not exported; it does not make every case a failure.
     blank = [name for name, column in values.items() if np.isnan(column).all()]
     count = len(next(iter(values.values())))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simshot.data.aligning.labels import Aligned, note_dropped, place, repeats, results
-from simshot.data.aligning.timeline import TICK_S, Timeline, as_matrix, by_variable
+from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable
 from simshot.data.reading.sheet import MAX_CELLS
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
@@ -14,22 +14,21 @@ def align(parts: list[Timeline], process: Process, notes: list[str]) -> Aligned:
     assert process.step_s is not None
     step, asked = process.step_s, parts[0]
     series = by_variable([part[~np.isnan(part.time)] for part in parts], list(process.variables))
-    candidates = list(dict.fromkeys(series[name] for name in process.inputs))
+    candidates = dict.fromkeys(series[name] for name in process.inputs)
     for rows in candidates:
         if repeated := np.count_nonzero(rows.steps <= TICK_S):
             notes.append(f"{repeated:,} rows repeat the time of another; the last good values count.")
     leader = min(candidates, key=lambda rows: (not _is_on_step(rows, step), _period(rows, step)))
     grid = _grid(leader, process, notes)
-    x = as_matrix([_input(name, series[name], grid, process, notes) for name in process.inputs])
+    x = np.array([_input(name, series[name], grid, process, notes) for name in process.inputs]).T
     usable = np.asarray(~np.isnan(x).any(axis=1))
     if not usable.all():
         notes.append(f"Left out {np.count_nonzero(~usable):,} grid rows that lack an input.")
         grid, x = grid[usable], x[usable]
-    piece = np.concatenate([[0], np.cumsum(grid.steps > 1.5 * step + TICK_S)])[: len(grid)]
-    if splits := np.count_nonzero((grid.steps > 1.5 * step + TICK_S) & (grid.steps < np.inf)):
-        notes.append(
-            f"Split the runs at {splits:,} gaps of more than {process.max_gap_rows} rows (max_gap_rows)."
-        )
+    breaks = grid.steps > 1.5 * step + TICK_S
+    piece = np.append(0, np.cumsum(breaks))[: len(grid)]
+    if gaps := np.count_nonzero(breaks & (grid.steps < np.inf)):
+        notes.append(f"Split the runs at {gaps:,} gaps of over {process.max_gap_rows} rows (max_gap_rows).")
     y, given = np.full((2, len(grid), len(process.outputs)), np.nan)
     for column, name in enumerate(process.outputs):
         if name in series and len(grid):

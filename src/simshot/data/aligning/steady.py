@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from simshot.data.aligning.labels import Aligned, note_dropped, place, results
-from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable, carried_forward, distinct_moments
+from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable, distinct_moments
 from simshot.data.rows import Array
 from simshot.process import Process
 
@@ -35,8 +36,7 @@ def for_prediction(parts: list[Timeline], process: Process, timed: bool, notes: 
     whole = asked.values.keys() >= set(process.inputs)
     time = asked.time
     if whole and process.traits.rows_stand_alone and np.isnan(time).any():  # the time only orders the rows
-        earliest = np.nan_to_num(np.fmin.reduce(time))
-        time = np.nan_to_num(carried_forward(time, np.zeros(len(time))), nan=earliest)
+        time = pd.Series(time).ffill().fillna(np.nan_to_num(np.fmin.reduce(time))).to_numpy()
     elif asked.values and asked.values.keys().isdisjoint(process.inputs):  # a sheet of samples
         time = time - min(process.variables[name].dead_time_s for name in asked.values)
     origin = np.flatnonzero(~np.isnan(time))

@@ -13,16 +13,6 @@ from simshot.data.rows import Array
 TICK_S = 1e-5  # times closer than this are the same time
 
 
-def moments(run: Array, time: Array) -> Array:
-    """Complex numbers sort by their real part first, so one search covers every run."""
-    return run + 1j * time
-
-
-def as_matrix(columns: list[Array]) -> Array:
-    """(rows, columns). Quicker than `np.column_stack` for both tiny and huge tables."""
-    return np.array(columns).T.copy()
-
-
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """Rows that each have a run and a time. The look-ups need them `ordered`."""
@@ -51,11 +41,12 @@ class Timeline:
         return self.values[name] if name in self.values else np.full(len(self), np.nan)
 
     def matrix(self, names: Sequence[str]) -> Array:
-        return as_matrix([self.column(name) for name in names])
+        return np.array([self.column(name) for name in names]).T
 
     @cached_property
     def moments(self) -> Array:
-        return moments(self.run, self.time)
+        """Complex numbers sort by their real part first, so one search covers every run."""
+        return self.run + 1j * self.time
 
     @cached_property
     def steps(self) -> Array:
@@ -66,9 +57,7 @@ class Timeline:
     def period(self) -> float:
         """The usual time between rows; infinite if no run has two times."""
         steps = self.steps[(self.steps > TICK_S) & (self.steps < np.inf)]
-        steps = steps[:: len(steps) // 20_000 | 1]  # enough for a median
-        middle = (len(steps) - 1) // 2
-        return float(np.partition(steps, middle)[middle]) if len(steps) else np.inf
+        return float(np.sort(steps)[(len(steps) - 1) // 2]) if len(steps) else np.inf
 
     def order(self) -> Array | None:
         """The rows by run and time, ties as they came; None if they already are."""
@@ -82,14 +71,9 @@ class Timeline:
 
     def without_copies(self) -> Self:
         """Overlapping exports repeat whole rows. Two different samples of one day are both kept."""
-        tied = np.flatnonzero(self.steps == 0)
-        if not len(tied):
+        if self.steps.all():
             return self
-        tied = np.union1d(tied, tied + 1)
-        cells = np.column_stack([self.run[tied], self.time[tied], *(v[tied] for v in self.values.values())])
-        keep = np.ones(len(self), bool)
-        keep[tied] = ~pd.DataFrame(cells).duplicated().to_numpy()
-        return self[keep]
+        return self[~pd.DataFrame(self.values).assign(_moment=self.moments).duplicated().to_numpy()]
 
     def known(self, name: str) -> Self:
         """The rows that have a value of one variable."""
@@ -100,7 +84,7 @@ class Timeline:
         """The last row at or before each moment, and its age; infinite if that run has no such row."""
         if not len(self):
             return np.zeros(len(time), int), np.full(len(time), np.inf)
-        row = np.searchsorted(self.moments, moments(run, time + TICK_S), side="right") - 1
+        row = np.searchsorted(self.moments, run + 1j * (time + TICK_S), side="right") - 1
         return row, np.where((row >= 0) & (self.run[row] == run), time - self.time[row], np.inf)
 
     def nearest(self, run: Array, time: Array) -> tuple[Array, Array]:
@@ -133,9 +117,3 @@ def spread(parts: Sequence[Timeline], onto: Timeline) -> Timeline:
             valid = ~np.isnan(column + part.time)
             values.setdefault(name, np.full(len(onto), np.nan))[row[valid]] = column[valid]
     return Timeline(onto.run, onto.time, values)
-
-
-def carried_forward(values: Array, run: Array) -> Array:
-    """Each blank takes the last value above it in its run."""
-    last = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
-    return np.where(run[last] == run, values[last], np.nan)

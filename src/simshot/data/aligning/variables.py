@@ -1,31 +1,31 @@
 """A process's variables among a table's columns, in the process's units."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 import numpy as np
 
 from simshot.data.reading.column import Column, key
-from simshot.data.reading.layout import find
+from simshot.data.reading.layout import Block, find
 from simshot.data.reading.numbers import describe_missing
-from simshot.data.reading.table import Table
+from simshot.data.reading.table import Table, name_of
 from simshot.data.reading.units import conversion, narrows, split_unit, without_gauge
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.process import Process
 
 
-def match(table: Table, process: Process) -> list[dict[str, Column]]:
+def match(table: Table, process: Process) -> dict[Block, dict[str, Column]]:
     """For each block, its columns by variable. A column with one variable's exact name is no other's."""
-    columns = [column for block in table.blocks for column in block.columns]
+    block_of = {column: block for block in table.blocks for column in block.columns}
     exact: dict[str, list[Column]] = {}
-    for column in columns:
+    for column in block_of:
         exact.setdefault(column.name, []).append(column)
     tags = {name: variable.tag or name for name, variable in process.variables.items()}
     found = {name: exact.get(tag) or exact.get(name, []) for name, tag in tags.items()}
     taken = {column for each in found.values() for column in each}
-    free = [column for column in columns if column not in taken]
+    free = [column for column in block_of if column not in taken]
     claims: dict[Column, str] = {}
     for name in [name for name in tags if not found[name]]:
         found[name] = find(free, tags[name]) or find(free, name)
@@ -34,8 +34,7 @@ def match(table: Table, process: Process) -> list[dict[str, Column]]:
                 raise SimshotError(
                     f"The column '{column.name}' could be '{rival}' or '{name}'. Give it the exact name."
                 )
-    block_of = {column: place for place, block in enumerate(table.blocks) for column in block.columns}
-    matched: list[dict[str, Column]] = [{} for _ in table.blocks]
+    matched: dict[Block, dict[str, Column]] = {block: {} for block in table.blocks}
     for name, each in found.items():
         for column in each:
             first = matched[block_of[column]].setdefault(name, column)
@@ -46,11 +45,12 @@ def match(table: Table, process: Process) -> list[dict[str, Column]]:
     return matched
 
 
-def no_column(names: Sequence[str], process: Process, headers: Iterable[str], where: str) -> SimshotError:
+def no_column(names: Sequence[str], process: Process, tables: Sequence[Table]) -> SimshotError:
     """The error for columns that are wanted and absent, with the nearest header to each."""
     tags = {name: variable.tag for name, variable in process.variables.items()}
     in_use = {key(text) for pair in tags.items() for text in pair if text}
-    headers = list(dict.fromkeys(headers))
+    headers = list(dict.fromkeys(header for table in tables for header in table.headers))
+    where = " or ".join(dict.fromkeys(name_of(table.source) for table in tables))
     spare = {key(header): header for header in headers if key(header) not in in_use}
     wanted = []
     for name in {tags[name] or name: name for name in names}.values():  # once for all the levels of a column
@@ -90,10 +90,9 @@ def read_variable(name: str, process: Process, column: Column, table: Table, not
     is_coded = column.name == name != variable.tag  # a level's own column, of 0 and 1
     if variable.tag and variable.equals is not None and not is_coded:
         return _read_level(name, process.levels[variable.tag], column, notes)
-    read = table.numbers(column)
-    values, missing = read.values, read.missing
+    values, missing, stated = table.numbers(column)
     target = variable.unit or variable.file_unit or split_unit(variable.tag or name)[1]
-    unit = read.unit or variable.file_unit or target
+    unit = stated or variable.file_unit or target
     try:
         # A file's own word outranks `file_unit`, which serves all the files, unless that is more exact.
         if variable.file_unit and unit != variable.file_unit and narrows(variable.file_unit, unit):
@@ -109,12 +108,10 @@ def read_variable(name: str, process: Process, column: Column, table: Table, not
     if (scale, offset) != (1, 0):
         values = values * scale + offset
         notes.append(f"Converted {name} from {unit} to {target}.")
-    low, high = variable.physical
-    if low is not None or high is not None:
-        beyond = (values < (-np.inf if low is None else low)) | (values > (np.inf if high is None else high))
-        if beyond.any():
+    for limit, passes in zip(variable.physical, (np.less, np.greater), strict=True):
+        if limit is not None and (beyond := passes(values, limit)).any():
             values = np.where(beyond, np.nan, values)
-            missing["outside the physical limits"] = int(beyond.sum())
+            missing["outside the physical limits"] += int(beyond.sum())
     if variable.role == "output":
         missing.pop("blank", None)  # not measured, which is no fault
     if missing:

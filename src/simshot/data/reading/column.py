@@ -82,9 +82,7 @@ class Column:
     def of_series(cls, name: str, lines: Array, cells: pd.Series) -> Self:
         kind = cells.dtype.kind
         if kind in "fiub":
-            blankable = not isinstance(cells.dtype, np.dtype)
-            numbers = cells.to_numpy(float, na_value=np.nan) if blankable else np.asarray(cells.values, float)
-            return cls(name, lines, numbers=numbers)
+            return cls(name, lines, numbers=np.asarray(cells.values, float))
         if kind == "M":
             return cls(name, lines, dates=pd.DatetimeIndex(cells))
         if kind == "m":
@@ -106,7 +104,7 @@ class Column:
         )
         return replace(self, lines=self.lines[rows], text=text, numbers=numbers, dates=dates, flagged=flagged)
 
-    @property
+    @cached_property
     def filled(self) -> Array:
         filled = np.zeros(len(self), bool) if self.numbers is None else ~np.isnan(self.numbers)
         if self.text is not None:
@@ -116,11 +114,9 @@ class Column:
     @cached_property
     def holds_codes(self) -> bool:
         """Whether the cells are words or a few whole numbers, rather than measurements."""
-        for cells in (self[:5].cells, lambda: self.sample(200)):  # a first look usually settles it
-            numbers = {cell.removesuffix(".0") for cell in cells() if re.match(r"-?\d", cell)}
-            if len(numbers) > 12 or any(re.match(r"-?\d+[-.,:/]\d", cell) for cell in numbers):
-                return False
-        return bool(self.filled.any())
+        cells = self.sample(200)
+        numbers = {cell.removesuffix(".0") for cell in cells if re.match(r"-?\d", cell)}
+        return bool(cells) and len(numbers) <= 12 and not any(re.match(r"-?\d+[-.,:/]\d", n) for n in numbers)
 
     def cells(self) -> list[str]:
         """Every cell as text, for the few rows that show a file's layout."""

@@ -23,6 +23,13 @@ _STAMP = (
     r"(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<zone>[a-z]{0,4} ?(?:[+-]\d\d?(?::?\d\d)?)?)"
     r"(?P<year> \d{4})?$"
 )
+# Clocks written without colons, as in 20240131T0830 and 31.1.2024 8.30.00, and milliseconds after one.
+_CLOCKS = {
+    r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)(Z?)$": r"\1 \2:\3:\4\5",
+    r"( \d\d?)[.h](\d\d)\.(\d\d)$": r"\1:\2:\3",
+    r"(\d{4} \d\d?)[.h](\d\d)$": r"\1:\2",
+    r"(:\d\d:\d\d):(\d\d\d)$": r"\1.\2",
+}
 # The starts of the months' names in English, German, French, Spanish, Portuguese, Italian and Dutch.
 _MONTHS = (
     "jan|ene|gen fe[bv] mar|mrz|mrt|maa a[pbv]r ma[yig]|mei jun|juin|giu "
@@ -70,31 +77,17 @@ def kind_of(cell: str) -> str:
     """'date' (with or without a time of day), 'clock' (a time alone), or '' for anything else."""
     if not 3 < len(cell) < 60 or cell.isdigit():
         return ""
-    found = re.match(_STAMP, _expanded(cell))
+    for spelling, meaning in _CLOCKS.items():
+        cell = re.sub(spelling, meaning, cell)
+    found = re.match(_STAMP, cell)
     if found and not found["day"]:
         return "clock"
     fields = _fields(found["day"] + (found["year"] or "") if found else cell)
     return "date" if _midnight(fields, True) > -np.inf or _midnight(fields, False) > -np.inf else ""
 
 
-# Clocks written without colons, as in 20240131T0830 and 31.1.2024 8.30.00, and milliseconds after one.
-_CLOCKS = {
-    r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)(Z?)$": r"\1 \2:\3:\4\5",
-    r"( \d\d?)[.h](\d\d)\.(\d\d)$": r"\1:\2:\3",
-    r"(\d{4} \d\d?)[.h](\d\d)$": r"\1:\2",
-    r"(:\d\d:\d\d):(\d\d\d)$": r"\1.\2",
-}
-
-
-def _expanded(cell: str) -> str:
-    for spelling, meaning in _CLOCKS.items():
-        cell = re.sub(spelling, meaning, cell)
-    return cell
-
-
 def to_index(seconds: Array) -> pd.DatetimeIndex:
-    ticks = np.where(np.isnan(seconds), np.iinfo(np.int64).min, np.round(seconds * 1e6))
-    return pd.DatetimeIndex(ticks.astype(np.int64).view("datetime64[us]"))
+    return pd.DatetimeIndex(np.round(seconds * 1e6).astype("datetime64[us]"))
 
 
 def read_clocks(text: pa.Array) -> tuple[pa.Array, Array, Array]:
@@ -183,9 +176,7 @@ def _choose_order(
     if only_month.any() or only_day.any():
         if day_first is not None and day_first != only_day.any():
             proof = column.describe(np.argmax(only_month | only_day))
-            notes.append(
-                f"Read dates {'month' if day_first else 'day'} first, as {proof} allows no other way."
-            )
+            notes.append(f"Read dates {'month' if day_first else 'day'} first, as {proof} must be.")
         return day if only_day.any() else month
     if day_first is not None:
         return day if day_first else month

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
-import pyarrow.compute as pc
+import pandas as pd
 
 from simshot.data.reading.column import Column, key, plain
 from simshot.data.reading.dates import kind_of
@@ -39,10 +40,8 @@ class _Head:
 
     def holds_units(self, row: int) -> bool:
         cells = [cell for cell, dated in zip(self.rows[row], self.dated, strict=True) if cell and not dated]
-        if not self.may_be_header(row) or not cells:
-            return False
         units = [cell for cell in cells if looks_like_unit(cell) or re.fullmatch(r"\[.*\]|\(\D.*\)", cell)]
-        if any(is_number(cell) and cell != "1" for cell in cells):
+        if not (cells and self.may_be_header(row)) or any(is_number(cell) and cell != "1" for cell in cells):
             return False
         return key(self.rows[row][0]) in ("unit", "units", "uom") or len(units) >= len(cells) / 2
 
@@ -70,6 +69,13 @@ class _Head:
                 return row - 1
         return row
 
+    def describing(self, header: int) -> list[int]:
+        """The rows of units or second names just below the header, and then those just above it."""
+        below = [row for row in range(header + 1, len(self.rows))[:7] if any(self.rows[row])]
+        described = takewhile(lambda row: self.holds_units(row) or self.holds_names(row), below)
+        above = takewhile(self.holds_names, range(header - 1, -1, -1)[:3])
+        return [*described, *above] if self.valued.any() else []
+
 
 def _kind(cell: str) -> str:
     return "" if not cell else "number" if is_number(cell) else "time" if kind_of(cell) else "word"
@@ -77,25 +83,15 @@ def _kind(cell: str) -> str:
 
 def find_table(sheet: Sheet) -> tuple[list[Column], Counter[str]]:
     """The named columns of the data rows, and what each of the sheet's rows was."""
-    if not sheet.columns or not any(column.filled.any() for column in sheet.columns):
+    if sheet.named:
+        return sheet.columns, Counter(data=max(map(len, sheet.columns), default=0))
+    if not any(column.filled.any() for column in sheet.columns):
         raise SimshotError("It is empty. Export it again.")
     head = _Head(sheet.columns)
     header = head.header()
-    start = header + 1
-    described = []
-    for row in range(start, min(header + 8, len(head.rows))):
-        if head.valued.any() and (head.holds_units(row) or head.holds_names(row)):
-            described.append(row)
-            start = row + 1
-        elif any(head.rows[row]):
-            break
-    for row in range(header - 1, max(header - 4, -1), -1):
-        if not head.holds_names(row):
-            break
-        described.append(row)
-    unit_rows = [
-        row for row in described if head.holds_units(row) and (row > header or head.words[row].sum() > 1)
-    ]
+    described = head.describing(header)
+    start = max([header, *described]) + 1
+    unit_rows = [r for r in described if head.holds_units(r) and (r > header or head.words[r].sum() > 1)]
     name_rows = [head.rows[row] for row in described if row not in unit_rows]
     units = head.rows[unit_rows[0]] if unit_rows else [""] * len(sheet.columns)
 
@@ -158,24 +154,17 @@ def _names(header: tuple[str, ...], others: list[tuple[str, ...]]) -> list[tuple
 def _not_data(columns: list[Column], first_name: str, valued: bool) -> tuple[Array, Array]:
     """(empty rows, remarks). A remark shows in the first column, which is `valued` if it holds no names."""
     first = columns[0]
-    alone = np.ones(len(first), bool)
-    for column in columns[1:]:
-        if not alone.any():
-            break
-        alone &= ~column.filled
-    empty = alone & ~first.filled
+    cells = np.sum([column.filled for column in columns], axis=0, dtype=np.int32)
+    empty = cells == 0
     if first.text is None:
         return empty, np.zeros(len(first), bool)
-
-    def starts(pattern: str) -> Array:
-        found = pc.match_substring_regex(first.text, f"^(?:{pattern})", ignore_case=True)
-        return found.fill_null(False).to_numpy(zero_copy_only=False)
-
-    remarks = starts(r"# |```|//" + (f"|{_SUMMARY}" if valued else ""))
-    remarks |= pc.equal(first.text, first_name).fill_null(False).to_numpy(zero_copy_only=False)
-    lone = np.flatnonzero(alone & ~empty & (len(columns) > 1))
+    text = pd.Series(first.text, dtype="str")
+    remarks = text.str.match(r"# |```|//" + (f"|{_SUMMARY}" if valued else ""), case=False)
+    remarks = np.array(remarks | (text == first_name))
+    lone = np.flatnonzero((cells == 1) & first.filled & (len(columns) > 1))
     for row, cell in zip(lone, first[lone].cells(), strict=True):
         remarks[row] |= cell.startswith("#") or (valued and _kind(cell) == "word" and not is_status(cell))
     # Among names, 'Average' may be a case; only at the foot is it a summary.
-    foot = np.logical_and.accumulate((empty | remarks | starts(_TOTAL))[::-1])[::-1]
+    totals = text.str.match(_TOTAL, case=False).to_numpy()
+    foot = np.logical_and.accumulate((empty | remarks | totals)[::-1])[::-1]
     return empty, (remarks | foot) & ~empty

@@ -19,7 +19,7 @@ UNIT = re.compile(r"(eng|engineering)?(units?|uom|einheit)\d?$")
 RUN = re.compile(r"(run|batch|experiment|exp|lot|campaign|trial|curve)(id|no|nr|number|name)?")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Block:
     """Columns that share their rows."""
 
@@ -48,13 +48,10 @@ def find(columns: list[Column], name: str | None) -> list[Column]:
     """The columns that best answer to a name: exactly, else in any case and spacing, else by an alias."""
     if name is None:
         return []
-    wanted = key(name)
-    return (
-        [column for column in columns if column.name == name]
-        or [column for column in columns if key(column.name) == wanted]
-        or [column for column in columns if stem(column.name) == stem(name)]
-        or [column for column in columns if wanted in map(key, column.aliases)]
-    )
+    for spelling in (str, key, stem):
+        if found := [column for column in columns if spelling(column.name) == spelling(name)]:
+            return found
+    return [column for column in columns if key(name) in map(key, column.aliases)]
 
 
 def is_numeric(column: Column) -> bool:
@@ -97,22 +94,21 @@ def side_by_side(columns: list[Column]) -> list[list[Column]]:
 
 def as_block(columns: list[Column], expected: Expected) -> Block:
     """Pick out the time and run columns: those named, else those that look the part and are no variable."""
-    time, run = expected.time, expected.run
     free = [column for column in columns if key(column.name) not in expected.names]
-    kinds = {column: time_kind(column) for column in free}
-    dates = [column for column in free if kinds[column] == "date"]
-    clocks = [column for column in free if kinds[column] == "clock"]
+    dates = [column for column in free if time_kind(column) == "date"]
+    clocks = [column for column in free if time_kind(column) == "clock"]
     named = [column for column in free if is_time_name(column.name)]
-    exact = [column for column in columns if column.name == time]
-    likely = exact or find(free, time) or [c for c in dates if c in named] or dates or named or clocks
+    exact = [column for column in columns if column.name == expected.time]
+    likely = (
+        exact or find(free, expected.time) or [c for c in dates if c in named] or dates or named or clocks
+    )
     axis = likely[0] if likely else next((c for c in free if counts_time(c, c is columns[0])), None)
     used = [axis]
-    if dates and clocks and axis in (dates[0], clocks[0]) and not _has_clock(dates[0]):
+    if dates and clocks and axis in (dates[0], clocks[0]) and (stamps := _joined(dates[0], clocks[0])):
         used = [dates[0], clocks[0]]
-        axis = replace(axis, text=_joined(dates[0], clocks[0]), numbers=None, dates=None)
-    runs = (
-        find(free, run) if run else [c for c in free if not expected.described and RUN.fullmatch(key(c.name))]
-    )
+        axis = replace(axis, text=stamps, numbers=None, dates=None)
+    guessing = not (expected.run or expected.described)
+    runs = [c for c in free if RUN.fullmatch(key(c.name))] if guessing else find(free, expected.run)
     used += runs[:1]
     rest = [column for column in columns if column not in used]
     for place, units in enumerate(rest[1:]):
@@ -130,19 +126,14 @@ def with_unit(column: Column, units: Column) -> Column:
     """A column whose unit is stated on each row, in a column of its own."""
     stated = {unit.casefold(): unit for unit in map(bare, units.labels()[0]) if unit}
     first, *others = stated.values() or [stated_unit(column)]
-    question = (
-        f"'{column.name}' is in both '{first}' and '{others[0]}'. Export it in one unit." if others else ""
-    )
-    return replace(column, unit=first, question=column.question or question)
+    question = others and f"'{column.name}' is in both '{first}' and '{others[0]}'. Export it in one unit."
+    return replace(column, unit=first, question=column.question or question or "")
 
 
-def _has_clock(dates: Column) -> bool:
-    return any(re.search(r"\d:\d", re.sub(r"[ T]0?0:00(:00)?$", "", cell)) for cell in dates.sample())
-
-
-def _joined(dates: Column, clocks: Column) -> pa.Array:
-    """Separate date and time-of-day columns as one. A date written once serves the rows below it."""
-    days = pa.array(dates.dates.strftime("%Y-%m-%d")) if dates.dates is not None else dates.text
+def _joined(dates: Column, clocks: Column) -> pa.Array | None:
+    """Date and time of day as one, unless the dates have their own. A date serves the blank rows below it."""
+    days = dates.text if dates.dates is None else pa.array(dates.dates.strftime("%Y-%m-%d %H:%M:%S"))
     days = pc.replace_substring_regex(pc.fill_null_forward(days), r"[ T]0?0:00(:00)?$", "")
-    assert clocks.text is not None
+    if clocks.text is None or pc.match_substring_regex(days, r"\d:\d").true_count:
+        return None
     return pc.binary_join_element_wise(days.cast(pa.string()), clocks.text.cast(pa.string()), " ")

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from simshot.data.reading.column import Column, key
 from simshot.data.reading.dates import read_dates
@@ -85,19 +86,13 @@ def by_tag(
     values = apply_flags(values + flags, flags, "long", file_format.good_codes, notes)
     unit = next((column for column in others if UNIT.fullmatch(key(column.name))), None)
     names, index = tag.labels()
-    spelling: dict[str, int] = {}
-    first_spelt = [spelling.setdefault(name.casefold(), place) for place, name in enumerate(names)]
-    index = np.array([*first_spelt, -1])[index]
-    order = np.argsort(index, kind="stable")
-    edges = np.searchsorted(index[order], np.arange(len(names) + 1))
+    spelling = {name.casefold(): name for name in reversed(names)}  # the first serves for all
+    named = pd.Series([spelling[name.casefold()] for name in names], dtype="category").reindex(index)
     blocks = []
-    for place, name in enumerate(names):
-        rows = order[edges[place] : edges[place + 1]]
-        if not len(rows) or re.fullmatch(r"\$.*\$", name):
+    for name, rows in named.groupby(named.array, sort=False).indices.items():
+        if re.fullmatch(r"\$.*\$", name):
             continue
-        value = values[0]
-        if len(values) > 1:
-            value = max(values, key=lambda column: sum(map(is_number, column[rows[:50]].cells())))
+        value = max(values, key=lambda column: sum(map(is_number, column[rows[:50]].cells())))
         column = replace(value[rows], name=name, aliases=(), unit=stated_unit(value))
         column = with_unit(column, unit[rows]) if unit else column
         blocks.append(Block([column], time[rows], block.run[rows] if block.run else None))

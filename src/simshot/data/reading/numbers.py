@@ -65,13 +65,6 @@ def _marks(cells: list[str]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Numbers:
-    values: Array  # NaN where missing
-    missing: Counter[str]  # by reason
-    unit: str
-
-
-@dataclass(frozen=True)
 class NumberReader:
     """Reads the columns of one file, which may settle each other's decimal mark."""
 
@@ -79,26 +72,21 @@ class NumberReader:
     separator: str
     file_format: FileFormat
 
-    def __call__(self, column: Column) -> Numbers:
+    def __call__(self, column: Column) -> tuple[Array, Counter[str], str]:
+        """The values, NaN where missing; how many are missing for each reason; and the unit."""
         if column.question:
             raise SimshotError(column.question)
         values, missing, unit = self.parse(column)
-        usable = np.abs(values) < JUNK
-        for placeholder in self.file_format.placeholders:
-            usable &= values != placeholder
-        if column.flagged is not None:
-            usable &= ~column.flagged
-        if not usable.all():
-            lost = values[~usable]
-            lost = lost[~np.isnan(lost)]
-            marked = np.isin(lost, self.file_format.placeholders)
-            huge = ~marked & (np.abs(lost) >= JUNK)
-            missing["blank"] = int(np.isnan(values).sum()) - missing.total()
-            missing.update(f"placeholder {value:g}" for value in lost[marked])
-            missing["impossibly large"] = int(huge.sum())
-            missing["flagged as bad"] = int((~marked & ~huge).sum())
-            values, missing = np.where(usable, values, np.nan), +missing
-        return Numbers(values, missing, unit)
+        missing["blank"] = int(np.count_nonzero(np.isnan(values))) - missing.total()
+        faults: dict[str, Array | None] = {
+            f"placeholder {each:g}": values == each for each in self.file_format.placeholders
+        }
+        faults |= {"impossibly large": np.abs(values) >= JUNK, "flagged as bad": column.flagged}
+        for reason, faulty in faults.items():
+            if faulty is not None and np.count_nonzero(faulty):
+                missing[reason] = int(np.count_nonzero(~np.isnan(values[faulty])))
+                values = np.where(faulty, np.nan, values)
+        return values, +missing, unit
 
     def parse(self, column: Column) -> tuple[Array, Counter[str], str]:
         """The values as written, a count of each text that is no number, and the unit."""
@@ -109,7 +97,7 @@ class NumberReader:
         values = _plain_numbers(column.text, *marks) if len(marks) == 1 else np.full(len(column), np.nan)
         rest = np.flatnonzero(np.isnan(values) & column.text.is_valid().to_numpy(zero_copy_only=False))
         if not len(rest):
-            return values if column.numbers is None else typed, Counter(), stated_unit(column)
+            return np.fmax(values, typed), Counter(), stated_unit(column)
         cells, index = distinct(column.text.take(rest))
         counts = np.bincount(index)
         bodies, unit = _without_unit(cells, counts, column)
@@ -118,22 +106,20 @@ class NumberReader:
         found = [readings(body) for body in bodies]
         marks |= {mark for each in found if len(each) == 1 for mark in each}
         doubtful = next((place for place, each in enumerate(found) if len(set(each.values())) > 1), None)
-        mark = "."
-        if doubtful is not None:
-            mark = self._decide(marks, bodies[doubtful], column, rest[np.argmax(index == doubtful)])
+        mark = min(marks, default=".")
+        if doubtful is not None and len(marks) != 1:
+            mark = self._decide(bodies[doubtful], column, rest[np.argmax(index == doubtful)])
         values[rest] = np.array([each.get(mark, next(iter(each.values()), np.nan)) for each in found])[index]
         words = {f"'{cell}'": int(n) for cell, n, each in zip(cells, counts, found, strict=True) if not each}
-        return np.where(np.isnan(typed), values, typed), Counter(words), unit
+        return np.fmax(values, typed), Counter(words), unit
 
     @cached_property
     def _file_marks(self) -> set[str]:
         texts = (Column("", column.lines, column.text) for column in self.columns if column.text is not None)
         return {mark for column in texts for mark in _marks(column.sample(200))}
 
-    def _decide(self, column_marks: set[str], cell: str, column: Column, row: int) -> str:
-        """The decimal mark of a cell such as 1,234: from its column, the setting, or the rest of the file."""
-        if len(column_marks) == 1:
-            return next(iter(column_marks))
+    def _decide(self, cell: str, column: Column, row: int) -> str:
+        """The decimal mark of a cell such as 1,234, which its column leaves open."""
         point = "." in cell and "," not in self._file_marks
         # The setting serves all of a process's files, and must not spoil one that plainly uses points.
         if point and (self._file_marks or self.separator == ","):
@@ -154,24 +140,20 @@ class NumberReader:
 def _plain_numbers(text: pa.Array, mark: str) -> Array:
     """Quickly, the cells that are digits with this decimal mark. NaN for the others.
 
-    Arrow converts all of a column or none, and matching a pattern first costs four times as much. Status
-    text seldom ends in a digit, so a look at each cell's last byte usually makes the pattern unnecessary.
+    Arrow converts all of a column or none, and matching a pattern first costs four times as much. Words
+    sort after digits, so one comparison usually makes the pattern unnecessary.
     """
-    text = text.cast(pa.large_string())
-    validity, offsets, content = text.buffers()
     if mark == ",":
-        content = pa.py_buffer(content.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
-    ends = np.frombuffer(offsets, np.int64)[text.offset + 1 :][: len(text)]
-    last = np.frombuffer(content, np.uint8)[ends - 1]
-    text = pa.Array.from_buffers(text.type, len(text), [validity, offsets, content], offset=text.offset)
-    likely = (last >= ord("0")) & (last <= ord("9"))
-    numbers = np.full(len(text), np.nan)
-    try:  # `filter`, since `if_else` garbles sliced text before pyarrow 24
-        numbers[likely] = pc.cast(text if likely.all() else text.filter(likely), pa.float64())
+        *layout, content = text.buffers()
+        swapped = pa.py_buffer(content.to_pybytes().translate(bytes.maketrans(b",.", b".,")))
+        text = pa.Array.from_buffers(text.type, len(text), [*layout, swapped], offset=text.offset)
+    try:
+        likely = pc.and_(pc.greater(text, "-"), pc.less(text, ":"))  # nor '#N/A' or a dash
+        numbers = (text if not likely.false_count else pc.if_else(likely, text, None)).cast(pa.float64())
     except pa.ArrowInvalid:
-        simple = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$").fill_null(False)
-        numbers[np.asarray(simple)] = pc.cast(text.filter(simple), pa.float64())
-    return numbers
+        simple = pc.match_substring_regex(text, r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$")
+        numbers = pc.if_else(simple, text, None).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True)
 
 
 def stated_unit(column: Column) -> str:

@@ -6,11 +6,11 @@ import io
 import re
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from statistics import multimode
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,8 @@ from simshot.process import FileFormat
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 250_000_000
 _ZIP = b"PK\x03\x04"
+# Commas and spaces come last, as they also occur inside numbers and dates.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 HEAD_ROWS = 200  # the header must lie within this many rows of the top
 
 
@@ -48,8 +50,11 @@ def check_size(amount: float, limit: int, what: str) -> None:
         )
 
 
-def open_sheet(path: Path, file_format: FileFormat, wanted: Collection[str] = ()) -> Sheet:
+def open_sheet(source: Path | pd.DataFrame, file_format: FileFormat, wanted: Collection[str]) -> Sheet:
     """Read a file by its content, whatever its extension. `wanted` are keys of names that pick a sheet."""
+    if isinstance(source, pd.DataFrame):
+        return _frame(source, "a DataFrame")
+    path = Path(source).expanduser()
     check_size(path.stat().st_size, MAX_BYTES, "bytes")
     content = _unpacked(path.read_bytes())
     if content.startswith(b"PAR1"):
@@ -82,7 +87,7 @@ def _unpacked(content: bytes) -> bytes:
     return content
 
 
-def frame_sheet(frame: pd.DataFrame, form: str = "a DataFrame") -> Sheet:
+def _frame(frame: pd.DataFrame, form: str) -> Sheet:
     if not frame.index.name and isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex):
         frame = frame.rename_axis("time")
     if frame.index.name or frame.index.nlevels > 1:
@@ -105,7 +110,7 @@ def _parquet(file: io.BytesIO) -> Sheet:
     try:
         shape = read_metadata(file)
         check_size(shape.num_rows * shape.num_columns, MAX_CELLS, "cells")
-        return frame_sheet(pd.read_parquet(file), "Parquet")
+        return _frame(pd.read_parquet(file), "Parquet")
     except pa.ArrowException as error:
         raise SimshotError(f"This Parquet file is damaged ({error}). Export it again.") from None
 
@@ -147,7 +152,6 @@ def _promise(sheet: Any, wanted: Collection[str]) -> tuple[int, float]:
 
 def _checked_for_percents(archive: zipfile.ZipFile) -> bool:
     """Whether a workbook has a percent format. It is refused if a stray far-off cell makes a sheet vast."""
-    check_size(sum(part.file_size for part in archive.infolist()), MAX_BYTES, "bytes when unpacked")
     for part in archive.namelist():
         with archive.open(part) as content:
             corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', content.read(4096))
@@ -190,33 +194,31 @@ def _text(content: bytes, encoding: str) -> Sheet:
         columns, widths = _split(content, separator, width)
     except (csv.Error, pa.ArrowInvalid) as error:
         raise SimshotError(f"Its rows cannot be split ({error}). Look for an unclosed quote.") from None
-    word = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}[separator]
-    return Sheet(
-        columns, f"{encoding.removeprefix('sloppy-')} text, separated by {word}", False, separator, widths
-    )
+    form = f"{encoding.removeprefix('sloppy-')} text, separated by {_SEPARATORS[separator]}"
+    return Sheet(columns, form, separator=separator, widths=widths)
 
 
 def _separator(head: str) -> tuple[str, int]:
     """The separator that splits the most rows alike, and the number of cells that it gives them."""
-    found = {}
-    for separator in "\t;|, ":  # commas and spaces come last, as they also occur inside numbers and dates
-        lines = islice(io.StringIO(head, newline=None), HEAD_ROWS)
-        rows = list(csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator,
-                               skipinitialspace=True))  # fmt: skip
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if widths:
-            width = max(widths, key=lambda width: (widths[width], width))
-            found[separator] = (width, widths.total() / sum(1 for row in rows if row))
-    if found.keys() - {" "} or found.get(" ", (0, 0))[1] <= 0.5:
-        found.pop(" ", None)
-    most = max((share for _, share in found.values()), default=0)
-    fitting = ((separator, width) for separator, (width, share) in found.items() if share >= 0.7 * most)
-    return next(fitting, (",", 1))
+    lines = list(islice(io.StringIO(head, newline=None), HEAD_ROWS))
+    shares: dict[str, float] = {}
+    widths: dict[str, int] = {}
+    for separator in _SEPARATORS:
+        rows = _rows(map(str.strip, lines) if separator == " " else lines, separator)
+        split = [len(row) for row in rows if len(row) > 1]
+        share = len(split) / max(1, sum(map(bool, rows)))
+        if split and (separator != " " or (not shares and share > 0.5)):
+            shares[separator], widths[separator] = share, max(multimode(split))
+    fitting = [separator for separator in shares if shares[separator] >= 0.7 * max(shares.values())]
+    return (fitting[0], widths[fitting[0]]) if fitting else (",", 1)
+
+
+def _rows(lines: Iterable[str], separator: str) -> list[list[str]]:
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
 def _split(content: bytes, separator: str, width: int) -> tuple[list[Column], dict[int, int]]:
     """Arrow reads the rows of the usual width. The rest, such as titles, are put back in their places."""
-    odd: dict[int, list[str]] = {}
     names = [str(place) for place in range(width)]
     texts: dict[int, str] = {}
 
@@ -226,7 +228,7 @@ def _split(content: bytes, separator: str, width: int) -> tuple[list[Column], di
 
     usual = pyarrow.csv.read_csv(
         pa.BufferReader(content),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,
@@ -235,8 +237,7 @@ def _split(content: bytes, separator: str, width: int) -> tuple[list[Column], di
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     ).columns
-    for line, text in texts.items():
-        odd[line] = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    odd = {line: _rows([text], separator)[0] for line, text in texts.items()}
     count = len(usual[0])
     lines = np.arange(1, count + len(odd) + 1)
     last = odd.get(len(lines)) or [cells[-1].as_py() for cells in usual]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -15,27 +15,29 @@ from simshot.data.reading.header import find_table
 from simshot.data.reading.layout import Block, Expected, as_block, side_by_side
 from simshot.data.reading.long import by_tag, long_columns
 from simshot.data.reading.numbers import NumberReader
-from simshot.data.reading.sheet import frame_sheet, open_sheet
+from simshot.data.reading.sheet import open_sheet
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
 
 Source: TypeAlias = Path | pd.DataFrame
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """A source's layout. Cells are read on demand, so a column that nobody uses can raise no error."""
 
+    source: Source
     blocks: list[Block]
     numbers: NumberReader
-    form: str
-    layout: str
+    form: str  # the kind of file and its layout, in words
+    is_wide: bool
     row_counts: Counter[str]  # what each of the source's rows was
     notes: list[str]
 
     @property
-    def is_wide(self) -> bool:
-        return self.layout == "wide"
+    def headers(self) -> list[str]:
+        columns = (column for block in self.blocks for column in (block.run, block.time, *block.columns))
+        return list(dict.fromkeys(column.name for column in columns if column is not None))
 
 
 def name_of(source: Source) -> str:
@@ -57,34 +59,26 @@ def naming(source: Source) -> Iterator[None]:
 
 
 def read_table(source: Source, file_format: FileFormat, expected: Expected) -> Table:
-    if isinstance(source, pd.DataFrame):
-        sheet = frame_sheet(source)
-    else:
-        sheet = open_sheet(Path(source).expanduser(), file_format, expected.names)
-    if sheet.named:
-        columns, counts = sheet.columns, Counter(data=len(sheet.columns[0]) if sheet.columns else 0)
-    else:
-        columns, counts = find_table(sheet)
+    sheet = open_sheet(source, file_format, expected.names)
+    columns, counts = find_table(sheet)
     if not counts["data"]:
         raise SimshotError("It has a header but no rows of data.")
-    notes = sheet.notes
     ignored = set(map(key, file_format.ignore))
     groups = side_by_side([column for column in columns if key(column.name) not in ignored])
     blocks = [as_block(group, expected) for group in groups if group and len(group[0])]
     layout = "wide" if len(blocks) == 1 else f"{len(blocks)} blocks side by side"
     if len(blocks) == 1 and (long := long_columns(blocks[0], expected.names)):
-        blocks = by_tag(blocks[0], *long, file_format, notes)
+        blocks = by_tag(blocks[0], *long, file_format, sheet.notes)
         layout = f"a row for each reading, of {len(blocks)} tags"
         read = sum(len(block.columns[0]) for block in blocks)
         counts["event or without a tag"], counts["data"] = counts["data"] - read, read
     else:
         kind = "cases" if expected.cases else "wide"
-        for place, block in enumerate(blocks):
+        for block in blocks:
             flags = [c for c in block.columns if key(c.name) not in expected.names and c.holds_codes]
-            if flags:
-                marked = apply_flags(block.columns, flags, kind, file_format.good_codes, notes)
-                blocks[place] = replace(block, columns=marked or block.columns)
+            marked = apply_flags(block.columns, flags, kind, file_format.good_codes, sheet.notes)
+            block.columns = marked or block.columns
     if not blocks:
         raise SimshotError("No row has both a tag and a value. Export it again.")
     numbers = NumberReader(columns, sheet.separator, file_format)
-    return Table(blocks, numbers, sheet.form, layout, +counts, notes)
+    return Table(source, blocks, numbers, f"{sheet.form}; {layout}", layout == "wide", +counts, sheet.notes)

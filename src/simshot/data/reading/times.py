@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from simshot.data.reading.column import Column, key
 from simshot.data.reading.dates import DAY, kind_of, read_clocks, read_dates, to_index
-from simshot.data.reading.flags import is_status
 from simshot.data.reading.numbers import NumberReader, readings, stated_unit
 from simshot.data.reading.units import conversion, looks_like_unit, split_unit
 from simshot.data.rows import Array
@@ -44,9 +43,8 @@ class Times:
 @lru_cache(maxsize=4096)
 def time_unit(name: str, unit: str = "") -> str:
     """The unit of time that a header states, as in 'time_min' and 'Time (h)'."""
-    stated = (
-        unit or split_unit(name)[1] or "".join(re.findall(r"(?:[_ ]|^(?=...))([a-zA-Z]+)$", name))
-    ).lower()
+    last_word = "".join(re.findall(r"(?:[_ ]|^(?=...))([a-zA-Z]+)$", name))
+    stated = (unit or split_unit(name)[1] or last_word).lower()
     return next((short for short, spellings in _UNITS.items() if re.fullmatch(spellings, stated)), "")
 
 
@@ -63,9 +61,8 @@ def time_kind(column: Column) -> str:
     """'date' or 'clock' if most of a column's cells are such, else ''."""
     if column.dates is not None or column.text is None:
         return "" if column.dates is None else "date"
-    first = column.text[:5].to_pylist()
-    kinds = [kind_of(cell) for cell in first if cell]
-    if len(kinds) < len(first) or len(set(kinds)) > 1 or (first and is_status(first[0])):
+    kinds = [kind_of(cell or "") for cell in column.text[:5].to_pylist()]
+    if not all(kinds):  # a first look, which is much the quicker, settles most columns of times
         kinds = [kind_of(cell) for cell in column.sample(9)]
     return next((kind for kind in ("date", "clock") if kinds.count(kind) > len(kinds) / 2), "")
 
@@ -77,11 +74,8 @@ def counts_time(column: Column, first: bool) -> bool:
         return False
     values = np.array([min(readings(cell).values(), default=np.nan) for cell in column[:50].cells()])
     steps, unit = np.diff(values), time_unit(column.name, column.unit)
-    if (
-        len(steps) < 2
-        or max(np.mean(steps >= 0), np.mean(steps <= 0)) < 0.75
-        or (stated_unit(column) and not unit)
-    ):
+    in_order = len(steps) >= 2 and max(np.mean(steps >= 0), np.mean(steps <= 0)) >= 0.75
+    if not in_order or (stated_unit(column) and not unit):
         return False
     if first and unit and values[0] == 0 and (steps > 0).all():
         return True
@@ -138,14 +132,12 @@ def _numbered_dates(column: Column, values: Array, unit: str, notes: list[str]) 
 
 def _localised(dates: pd.DatetimeIndex, zone: str, column: Column) -> pd.DatetimeIndex:
     """In the hour that the clocks repeat, a time is the later one once the file has stepped back."""
-    summer = np.ones(len(dates), bool)
-    twice = np.flatnonzero(dates.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna())
     known = dates.dropna()
-    latest: dict[object, pd.Timestamp] = {}
-    for row in twice[::-1] if len(known) and known[0] > known[-1] else twice:
-        if (date := dates[row]) is not pd.NaT:
-            summer[row] = date.date() not in latest or date > latest[date.date()]
-            latest[date.date()] = max(date, latest.get(date.date(), date))
+    order = -1 if len(known) and known[0] > known[-1] else 1
+    forwards = pd.Series(dates[::order])
+    twice = forwards.dt.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
+    latest = forwards.where(twice).groupby(forwards.dt.normalize()).cummax()
+    summer = ~latest.duplicated().to_numpy()[::order]
     zoned = dates.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
     if (skipped := zoned.isna() & dates.notna()).any():
         raise SimshotError(
