@@ -97,7 +97,7 @@ class NumberReader:
         values = _plain_numbers(column.text, *marks) if len(marks) == 1 else np.full(len(column), np.nan)
         rest = np.flatnonzero(np.isnan(values) & column.text.is_valid().to_numpy(zero_copy_only=False))
         if not len(rest):
-            return np.fmax(values, typed), Counter(), stated_unit(column)
+            return values if column.numbers is None else typed, Counter(), stated_unit(column)
         cells, index = distinct(column.text.take(rest))
         counts = np.bincount(index)
         bodies, unit = _without_unit(cells, counts, column)
