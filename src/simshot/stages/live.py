@@ -11,8 +11,8 @@ from simshot.runtime.digests import digest
 from simshot.runtime.progress import Progress
 from simshot.stages import records
 from simshot.stages.job import Job
-from simshot.tracking import recorder
 from simshot.tracking.diary import Diary
+from simshot.tracking.launching import report_ending, start_recorder
 from simshot.tracking.owner import Owner
 from simshot.tracking.record import Run
 from simshot.tracking.store import Store
@@ -43,13 +43,13 @@ def watching(job: Job, stage: str) -> Iterator[Progress]:
         yield Progress()
         return
     diary = diary_of(job)
-    if stage != "register":
-        with suppress(OSError):  # training does not depend on this, and `register` reports a lasting fault
-            if not diary.size:
-                diary.begin(records.opening(job))
-            recorder.start(Store.of(job.root))
-    diary.add_stage(stage)
     with ending_on_error(job):
+        if stage != "register":
+            with suppress(OSError):  # training does not depend on it, and `register` reports a lasting fault
+                if not diary.size:
+                    diary.begin(records.opening(job))
+                start_recorder(Store.of(job.root), diary)
+        diary.add_stage(stage)
         yield TellingTrials(diary.add_trial)
 
 
@@ -68,7 +68,7 @@ def end(job: Job, error: BaseException) -> None:
         status, reason = _explained(error)
         diary.end(status, reason[:LONGEST_REASON])
         with suppress(OSError):
-            recorder.report_ending(Store.of(job.root), diary)
+            report_ending(Store.of(job.root), diary)
 
 
 def _explained(error: BaseException) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Where the MLflow store is, and opening it. MLflow takes seconds to import, so only `connect` does that."""
+"""Where the MLflow store is, and opening it. MLflow takes seconds to import, so that waits until needed."""
 
 import logging
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -110,11 +111,16 @@ class Store:
         if self.file and self._is_the_projects:
             database.point_at(self.file, self.artifacts)
 
+    def import_mlflow(self) -> None:
+        """All that takes long, without touching the store."""
+        for name, value in CLIENT_DEFAULTS.items():
+            os.environ.setdefault(name, value)
+        import_module("mlflow" if self.is_server else "mlflow.store.tracking.sqlalchemy_store")
+
     @contextmanager
     def connect(self, remedy: str) -> Iterator["MlflowClient"]:
         """A quiet client, whose failures become a SimshotError. An absent SQLite store is created."""
-        for name, value in CLIENT_DEFAULTS.items():
-            os.environ.setdefault(name, value)
+        self.import_mlflow()
         from mlflow import MlflowClient
         from mlflow.exceptions import MlflowException
         from sqlalchemy.exc import SQLAlchemyError
