@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from scipy.optimize import least_squares
 
+from simshot.calibration.prior import WIDTH, Prior
 from simshot.data.rows import Array
 from simshot.models.hybrid.runs import Runs, conditions, logs, take
 from simshot.simulators.base import Named
@@ -18,7 +19,6 @@ from simshot.simulators.semi_empirical import SemiEmpirical
 
 CURVE_NOISE = 0.05  # relative; generous, because the errors of a cumulative curve are not independent
 TABLE_NOISE = 1e-3
-RANGE_WIDTH = 4.0  # a parameter's range, in standard deviations of its prior
 DIFFERENCE = 1e-6
 
 
@@ -75,14 +75,11 @@ class _Problem:
         self.free = {
             n: p for n, p in simulator.parameters.items() if refined or n not in simulator.refinements
         }
-        declared = np.array([(known.nominal, known.low, known.high) for known in self.free.values()]).T
-        self.logarithmic = declared[1] > 0
-        self.centre, low, high = np.log(declared, out=declared, where=self.logarithmic)
-        self.width = (high - low) / RANGE_WIDTH
+        self.prior = Prior.of(self.free)
         unbounded = np.full(self.departures.shape[-1], np.inf)
         self.bounds = (
-            np.append((low - self.centre) / self.width, -unbounded),
-            np.append((high - self.centre) / self.width, unbounded),
+            np.append(-self.prior.nominal / WIDTH, -unbounded),
+            np.append((1 - self.prior.nominal) / WIDTH, unbounded),
         )
 
     def _departures(self) -> Array:
@@ -95,9 +92,7 @@ class _Problem:
         return np.concatenate(blocks, axis=-1)
 
     def parameters(self, unknowns: Array) -> dict[str, Array]:
-        values = self.centre + self.width * unknowns[..., : len(self.free)]
-        np.exp(values, out=values, where=self.logarithmic)
-        return self.nominal | dict(zip(self.free, np.moveaxis(values, -1, 0), strict=True))
+        return self.nominal | self.prior.values(self.prior.nominal + WIDTH * unknowns[..., : len(self.free)])
 
     def log_coefficients(self, unknowns: Array) -> tuple[Array, Array]:
         """(runs, coefficients), and their slopes (runs, coefficients, unknowns)."""
