@@ -36,7 +36,7 @@ Plugins.instance().register(ProjectConfFirst)
 
 def compose(typed: Sequence[str] = ()) -> Config:
     given = overrides(project_root(), typed)
-    offer_models(given)
+    offer_models(given, project_root())
     with clear_errors(), hydra.initialize_config_dir(str(TEMPLATE / "conf"), version_base="1.3"):
         composed = hydra.compose("config", given, return_hydra_config=True)
         return _checked(composed, composed.hydra.runtime.choices, sweep=False)
@@ -48,7 +48,7 @@ def launch(task: Callable[..., None], typed: Sequence[str], multirun: bool) -> N
     A multirun's jobs for Ray are gathered into one call, so that they run side by side.
     """
     given, driver = overrides(project_root(), typed, multirun), os.getpid()
-    offer_models(given)
+    offer_models(given, project_root())
     for_ray: list[Config] = []
     failures: list[Exception] = []
 

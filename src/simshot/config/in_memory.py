@@ -6,6 +6,7 @@ from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra.core.plugins import Plugins
 from hydra.core.utils import setup_globals
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -40,6 +41,7 @@ def compose_in_memory(settings: Mapping[str, Any], drafted: Process | None) -> C
 def _defaults(overrides: list[str]) -> DictConfig:
     """Hydra's public way is global, and refuses to start inside a user's own Hydra app."""
     setup_globals()
+    Plugins.instance()  # which registers the kinds of source below
     path = ConfigSearchPathImpl()
     path.append("hydra", "pkg://hydra.conf")
     path.append("main", f"file://{TEMPLATE / 'conf'}")
