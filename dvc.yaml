@@ -14,7 +14,7 @@ stages:
   query:
     cmd: simshot stage query
     params:
-      - out/stages/config.json: [fingerprint.query, fingerprint.process, query]
+      - out/stages/config.json: [fingerprint.query, fingerprint.process, query, screening]
     outs:
       - out/stages/query/train.parquet
       - out/stages/query/test.parquet
@@ -40,7 +40,7 @@ stages:
     params:
       - out/stages/config.json:
           [fingerprint.finetune, fingerprint.process, simulator, fingerprint.candidates, calibration, search,
-           seed, trainer]
+           screening, seed, trainer]
     deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain]
     outs: [out/stages/finetune]
     # Listed as uncached `outs`, these would switch off DVC's run cache for the stage.
@@ -53,7 +53,7 @@ stages:
     params:
       - out/stages/config.json:
           [fingerprint.select, fingerprint.process, simulator, fingerprint.candidates, calibration, model,
-           learning_curve, seed, trainer]
+           learning_curve, screening, seed, trainer]
     deps: [out/stages/query/train.parquet, out/stages/support, out/stages/pretrain, out/stages/finetune]
     outs: [out/stages/select]
 
@@ -61,7 +61,8 @@ stages:
     cmd: simshot stage evaluate
     params:
       - out/stages/config.json:
-          [fingerprint.evaluate, fingerprint.process, simulator, fingerprint.candidates, calibration, seed, trainer]
+          [fingerprint.evaluate, fingerprint.process, simulator, fingerprint.candidates, calibration, screening,
+           seed, trainer]
     deps:
       - out/stages/query/train.parquet
       - out/stages/query/test.parquet

@@ -23,6 +23,10 @@ query:
   test_runs: [] # hold out these runs instead
   folds: 5
 
+screening: # sets aside typos, markers such as 9999, shutdowns and frozen sensors
+  enabled: true
+  keep: [] # variables, or faults by the names that the report gives them
+
 support:
   rows: 40000
   widen: 0.25 # share of each training range that is added at both ends

@@ -2,10 +2,12 @@
 fsl_lstm:
   _target_: simshot.models.neural.finetuned.FineTuned
   needs_pretraining: true
+  auto: [table]
   options: ${finetune}
 lstm: &scratch
   _target_: simshot.models.neural.scratch.Scratch
   architecture: lstm
+  auto: false
   options: ${scratch}
   ignore: ${network.ignore}
   space:
@@ -14,6 +16,6 @@ lstm: &scratch
     learning_rate: ${network.rates.learning_rate}
     l2: ${network.rates.l2}
     optimiser: ${network.rates.optimiser}
-rnn: {<<: *scratch, architecture: rnn, auto: false}
-fnn: {<<: *scratch, architecture: fnn, auto: false}
-narx: {<<: *scratch, architecture: narx, auto: false}
+rnn: {<<: *scratch, architecture: rnn}
+fnn: {<<: *scratch, architecture: fnn}
+narx: {<<: *scratch, architecture: narx}

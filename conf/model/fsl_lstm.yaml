@@ -1,4 +1,4 @@
 # The glycerin paper's method.
 contenders: [fsl_lstm]
-baselines: [lstm, ridge, simulator]
+baselines: [lstm, mean, last_result, ridge, simulator]
 average: false

@@ -19,12 +19,18 @@ _PUBLIC = {
     "Parameter": "simshot.simulators.base",
     "Candidate": "simshot.models.base",
     "Model": "simshot.models.base",
+    "BayesianModel": "simshot.models.base",
+    "Belief": "simshot.models.belief",
+    "Estimate": "simshot.regression.estimate",
     "check_simulator": "simshot.checks.simulator",
     "check_candidate": "simshot.checks.candidate",
     "SimshotError": "simshot.errors",
 }
 __all__ = [
+    "BayesianModel",
+    "Belief",
     "Candidate",
+    "Estimate",
     "Model",
     "Parameter",
     "Predictor",
@@ -44,8 +50,10 @@ if TYPE_CHECKING:
     from simshot.checks.candidate import check_candidate
     from simshot.checks.simulator import check_simulator
     from simshot.errors import SimshotError
-    from simshot.models.base import Candidate, Model
+    from simshot.models.base import BayesianModel, Candidate, Model
+    from simshot.models.belief import Belief
     from simshot.operating.advice.advise import advise
+    from simshot.regression.estimate import Estimate
     from simshot.simulators.base import Parameter, Simulator
 
 

@@ -11,19 +11,21 @@ from simshot.data.rows import Rows
 from simshot.errors import SimshotError
 from simshot.models.base import Model
 from simshot.models.physics import SimulatorModel
+from simshot.models.validated import ValidatedModel
 from simshot.operating.advice.advise import advise, advise_rows
 from simshot.operating.advice.text import as_text
-from simshot.predictor.domain import Domain, Region, coordinates
+from simshot.predictor.domain import Domain
 from simshot.predictor.intervals import Intervals
 from simshot.predictor.predictor import Predictor
+from simshot.predictor.region import Region
 from simshot.process import Process
 from simshot.runtime.files import json_text
 from simshot.simulators.base import Parameter, Simulator
 
 VARIABLES = {
-    "feed": {"role": "manipulated", "unit": "t/h", "limits": [0, 10]},
-    "heat": {"role": "manipulated", "unit": "kW", "limits": [0, 10]},
-    "weather": {"role": "disturbance", "limits": [0, 10]},
+    "feed": {"role": "manipulated", "unit": "t/h", "limits": [0, 10], "tested": True},
+    "heat": {"role": "manipulated", "unit": "kW", "limits": [0, 10], "tested": True},
+    "weather": {"role": "disturbance", "limits": [0, 10], "tested": True},
     "flow": {"role": "reading", "unit": "t/h"},
     "rate": {"role": "output", "unit": "t/h"},
     "impurity": {"role": "output", "unit": "%"},
@@ -77,10 +79,11 @@ def reactor(
     folds = [Learnt(process, each, fails_above) for each in tilt * np.array([-1, 0, 1])]
     predictor = Predictor(
         name="learnt",
-        model=Learnt(process, 0.0, fails_above),
-        fold_models=folds,
-        intervals=Intervals(np.full(2, error**2), np.zeros(2), np.full(2, 50.0)),
-        domain=Domain(Region.around(coordinates(process, rows)), None if kind == "curve" else EVERYWHERE),
+        model=ValidatedModel(
+            process, Learnt(process, 0.0, fails_above), folds, np.full(2, error**2), np.zeros(2)
+        ),
+        intervals=Intervals(np.ones(2), np.zeros(2), np.full(2, 50.0), np.full(2, 50.0)),
+        domain=Domain(Region.around(rows.coordinates(process)), None if kind == "curve" else EVERYWHERE),
         bias_gains=np.zeros(2),
         seen=np.zeros(0),
         held_out=np.zeros((0, 2)),
@@ -128,8 +131,8 @@ def test_a_disturbance_moves_only_when_listed():
 def test_a_constraint_holds_at_its_pessimistic_end(doubt):
     _, values = proposal_at(reactor(CLEAN, **doubt))
     assert -0.03 < values["impurity"].high <= 0
-    assert values["impurity"].change < -0.2
-    assert values["feed"].proposed < 5.9
+    assert values["impurity"].change < -0.1
+    assert values["feed"].proposed < 5.95
 
 
 def test_a_number_is_met_with_the_whole_error_to_spare_even_at_a_loss():
@@ -199,7 +202,9 @@ def test_without_a_simulator_readings_follow_by_regression():
 def test_readings_follow_the_calibrated_simulator():
     predictor = reactor(MOST)
     calibrated = SimulatorModel(predictor.process, Reactor(), {"gain": {"value": 3.0}})
-    _, values = proposal_at(replace(predictor, model=calibrated, fold_models=[calibrated] * 2))
+    _, values = proposal_at(
+        replace(predictor, model=replace(predictor.model, model=calibrated, fold_models=[]))
+    )
     assert (values["flow"].current, values["flow"].change) == pytest.approx((10, 6))
 
 

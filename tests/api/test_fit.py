@@ -71,7 +71,7 @@ def test_it_writes_nothing_and_reads_no_project(here, notebook):
     assert (model.predict(new)["conversion"] - new["conversion"]).abs().max() < 1.5
     rmse = model.scores.loc[("test", "residual", "conversion"), "rmse"]
     assert f"RMSE {rmse:.3g} on 6 test rows" in repr(model) and len(repr(model).splitlines()) < 8
-    assert model.parameters.loc["rate", "value"] == pytest.approx(0.9, rel=0.2)
+    assert model.parameters.loc["rate", "value"] == pytest.approx(0.9, rel=0.1)
 
 
 def test_a_notebooks_simulator_is_saved_with_what_it_refers_to(here, notebook):
@@ -122,6 +122,12 @@ def test_the_pipeline_and_fit_give_the_same_model(here, monkeypatch):
     assert fitted.results["metrics"] == project.read("out/metrics.json")
     new = plant_rows(70)[50:]
     pd.testing.assert_frame_equal(fitted.predict(new), piped.predict(new), check_exact=True)
+
+
+def test_it_works_in_a_fresh_process(here):
+    plant_rows(30).to_csv("plant.csv", index=False)
+    script = "import simshot; print(simshot.fit('plant.csv', 'conversion', settings={'model': 'ridge'}))"
+    assert "ridge, from 30 measured rows" in Project(here).call(sys.executable, "-c", script)
 
 
 def test_settings_reach_variables_whatever_their_names():

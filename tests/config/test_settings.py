@@ -13,6 +13,7 @@ from simshot.config.project import TEMPLATE
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
 from simshot.fitting.candidates import build_candidates
+from simshot.fitting.query import Training
 from simshot.stages import compute
 from simshot.stages.job import Job
 from tests.pipeline.project import Project
@@ -169,7 +170,9 @@ def test_every_option_composes_and_builds_its_candidates(folder, group, option):
     assert config.choices[group] == option
 
     setup, no_rows = compute.setup(Job(config, folder, folder)), np.empty((0, len(config.process.inputs)))
-    candidates = build_candidates(setup, Rows.of(config.process, no_rows), {}, None)
+    candidates = build_candidates(
+        setup, Training(Rows.of(config.process, no_rows), np.empty(0), False), {}, None
+    )
     assert set(candidates) == {*config.model.contenders, *config.model.baselines}
 
 

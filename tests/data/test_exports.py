@@ -164,7 +164,9 @@ def test_names_that_outnumber_the_cells_are_refused(saved):
 
 @pytest.mark.parametrize("name", ["pump_barrels.csv", "pump_capitals.csv", "pump_flagged.csv"])
 def test_other_units_and_flags_give_the_same_row(pump, name):
-    assert_allclose(load_for_prediction(CASES / name, pump).rows.x, [[158.987, 1500, 20]], rtol=1e-4)
+    first, *flagged = load_for_prediction(CASES / name, pump).rows.x
+    assert_allclose(first, [158.987, 1500, 20], rtol=1e-4)
+    assert all(np.isnan(row[0]) for row in flagged)
 
 
 @pytest.mark.parametrize("header", ["Water (%)", "Water", "Water (wt%)"])

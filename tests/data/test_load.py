@@ -189,8 +189,8 @@ def test_a_laboratory_sheet_finds_its_runs_by_time():
 def test_a_long_table_predicts_for_the_rows_of_its_wide_one():
     wide = frame(range(4), u=[1, 2, 3, 4], v=[5, 6, nan, 8])
     request = load_for_prediction(wide.melt("t", var_name="tag").dropna(), process("steady", more=["v"]))
-    assert_array_equal(request.rows.x, [[1, 5], [2, 6], [4, 8]])
-    assert (len(request.keys), request.position[2]) == (4, -1)
+    assert_array_equal(request.rows.x, [[1, 5], [2, 6], [3, nan], [4, 8]])
+    assert (len(request.keys), request.position[2]) == (4, 2)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,12 @@ def log(process, count, runs=1):
 
 
 def test_folds_are_blocks_of_time_and_skip_the_rows_that_start_the_state(tank_log):
-    fold = split.folds(tank_log[0], log(tank_log[0], 14), 5)
-    assert fold.tolist() == [-1] * 4 + [0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
+    fold = split.folds(tank_log[0], log(tank_log[0], 164), 5)
+    assert fold.tolist() == [-1] * 4 + np.arange(5).repeat(32).tolist()
+
+
+def test_a_fold_is_at_least_two_memories_long_if_there_can_be_two(tank_log):
+    assert [split.folds(tank_log[0], log(tank_log[0], rows), 5).max() + 1 for rows in (14, 100)] == [2, 3]
 
 
 def test_folds_are_whole_runs_when_there_are_enough(tank_log):
@@ -61,9 +65,9 @@ def test_correlated_errors_count_as_fewer_samples():
 
 
 def test_an_output_measured_only_early_is_in_every_fold(shipped):
-    process, y = shipped("glycerin")[0], np.ones((30, 2))
+    process, y = shipped("glycerin")[0], np.ones((600, 2))
     y[6:, 1] = np.nan
-    assert set(split.folds(process, Rows.of(process, np.ones((30, 12)), y), 5)[:6]) == set(range(5))
+    assert set(split.folds(process, Rows.of(process, np.ones((600, 12)), y), 5)[:6]) == set(range(5))
 
 
 def test_runs_listed_newest_first_are_put_in_time_order(tank_log):

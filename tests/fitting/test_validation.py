@@ -5,14 +5,17 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from simshot import SimshotError
+from simshot.fitting.candidates import Entry
+from simshot.fitting.combining import combined
 from simshot.fitting.learning_curve import gain_from_doubling, learning_curve
 from simshot.fitting.split import folds
-from simshot.fitting.validation import Comparison, Validated
-from simshot.models.base import Context
-from simshot.models.linear import Ridge
-from simshot.models.physics import Calibrated, Untouched
+from simshot.fitting.validation import Comparison
+from simshot.models.base import PHYSICS_ODDS, Context
+from simshot.models.physics import Calibrated
+from simshot.models.ridge import Ridge
 from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess
+from simshot.screening.screen import Screen
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,10 @@ class Diverging(Ridge):
 def compare(tank_log, rows=None, **candidates):
     process, simulator, log = tank_log
     context = Context(process, 0, simulator, calibration_starts=1)
-    entries = {name: (candidate(context), {}) for name, candidate in candidates.items()}
-    return Comparison.run(process, entries, rows or log, folds(process, log, 3), InProcess(), Progress())
+    entries = {name: Entry(candidate(context)) for name, candidate in candidates.items()}
+    return Comparison.run(
+        Screen(process, False), entries, rows or log, folds(process, log, 3), InProcess(), Progress()
+    )
 
 
 def test_the_labels_of_a_fold_never_reach_its_predictions(tank_log):
@@ -48,21 +53,40 @@ def test_a_candidate_that_breaks_down_drops_out_with_its_reason(tank_log):
         comparison.eligible(["bad"])
 
 
-def test_models_with_independent_errors_are_averaged_and_a_poor_one_is_left_out(tank_log):
-    comparison = compare(tank_log, ridge=Ridge, poor=Untouched)
-    assert comparison.average(["ridge", "poor"]) is None
-    rng, fitted = np.random.default_rng(0), comparison.results["ridge"]
-    for name in "ab":
-        comparison.results[name] = Validated(fitted.model, fitted.fold_models, rng.normal(tank_log[2].y, 0.1))
-    comparison.results["average"] = comparison.average(["a", "b", "poor"])
+@pytest.fixture
+def rivals(tank_log):
+    """A comparison of models with independent errors of the given sizes."""
+
+    def build(**errors):
+        comparison, rng = compare(tank_log, ridge=Ridge), np.random.default_rng(0)
+        for name, error in errors.items():
+            held_out = rng.normal(tank_log[2].y, error)
+            comparison.results[name] = replace(comparison.results["ridge"], held_out=held_out)
+        return comparison
+
+    return build
+
+
+def test_models_with_independent_errors_are_averaged_and_a_poor_one_is_left_out(rivals):
+    comparison = rivals(a=0.1, b=0.1, poor=0.5)
+    comparison.results["average"] = combined(comparison, {"a": 1, "b": 1, "poor": 1})
     assert list(comparison.results["average"].model.members) == ["a", "b"]
     assert comparison.loss("average") < 0.85 * min(comparison.loss("a"), comparison.loss("b"))
 
 
+@pytest.mark.parametrize(("error", "leads"), [(0.11, True), (0.4, False)])
+def test_physics_leads_unless_the_data_clearly_refutes_it(rivals, error, leads):
+    model = combined(rivals(physics=error, plain=0.1), {"physics": PHYSICS_ODDS, "plain": 1}).model
+    weights = dict(zip(model.members, model.weights[:, 0], strict=True))
+    assert (weights.get("physics", 0) > 0.8) if leads else (weights["plain"] > 0.8)
+
+
 def test_the_learning_curve_falls_with_more_labels(tank_log):
     process, _, rows = tank_log
-    entries = {"ridge": (Ridge(Context(process)), {})}
-    points = learning_curve(process, entries, rows, folds(process, rows, 3), 3, InProcess(), Progress())
+    entries = {"ridge": Entry(Ridge(Context(process)))}
+    points = learning_curve(
+        Screen(process, False), entries, rows, folds(process, rows, 3), 3, InProcess(), Progress()
+    )
     rmse = {n: [p["rmse"] for p in points if p["labels"] == n] for n in (10, 78)}
     assert len(set(rmse[10])) == 3 and np.median(rmse[78]) < np.median(rmse[10])
 

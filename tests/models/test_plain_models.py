@@ -4,15 +4,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
+from scipy.signal import lfilter
 
 from simshot import Simulator
 from simshot.data.rows import Rows
-from simshot.models import gaussian_process
-from simshot.models.average import blend
+from simshot.models.average import average
 from simshot.models.base import Context
-from simshot.models.linear import ForwardSelection, Ridge
-from simshot.models.residual import GaussianProcess, Residual
+from simshot.models.belief import Belief
+from simshot.models.few_inputs import FewInputs
+from simshot.models.gaussian_process import GaussianProcess, Linear
+from simshot.models.residual import Residual
+from simshot.models.ridge import Ridge
+from simshot.models.trees import Trees
 from simshot.process import Process
+from simshot.regression.estimate import Estimate
+from simshot.regression.evidence import Evidence, Expectations, Labels
+from simshot.regression.terms import Terms
 
 
 def steady(x, y):
@@ -21,11 +28,13 @@ def steady(x, y):
     return Context(process), Rows.of(process, x, y[:, None])
 
 
-def test_forward_selection_finds_the_two_inputs_that_matter():
+def test_few_inputs_finds_the_two_inputs_that_matter():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(60, 25))
     context, rows = steady(x, 3 * x[:, 4] - 2 * x[:, 17] + 10 + rng.normal(0, 0.05, 60))
-    weights = ForwardSelection(context).fit(rows, {}).weights[:, 0]
+    weights = np.subtract(
+        *(FewInputs(context).fit(rows, {}).settle(each * np.eye(25))[:, 0] for each in (1, 0))
+    )
     assert_allclose(weights[[4, 17]], [3, -2], atol=0.05)
     assert np.abs(np.delete(weights, [4, 17])).max() < 0.03
 
@@ -33,18 +42,29 @@ def test_forward_selection_finds_the_two_inputs_that_matter():
 def test_an_input_that_never_varied_has_no_effect():
     x = np.column_stack([np.linspace(0, 1, 30), np.full(30, 0.1)])
     context, rows = steady(x, 2 * x[:, 0])
-    for candidate in (Ridge, ForwardSelection, GaussianProcess):
+    for candidate in (Ridge, FewInputs, Linear, GaussianProcess, Trees):
         model = candidate(context).fit(rows, {})
         assert_allclose(model.settle(np.array([[0.5, 0.1], [0.5, 900.0]])), 1.0, atol=0.02)
 
 
 def test_the_likelihood_gradient_is_exact():
     rng = np.random.default_rng(0)
-    likelihood = gaussian_process._Likelihood(
-        rng.normal(size=(25, 3)), rng.normal(size=25), np.arange(25.0), np.arange(25) // 9
-    )
-    logs = likelihood.prior + rng.normal(0, 0.5, len(likelihood.prior))
-    assert_allclose(likelihood(logs)[1], approx_fprime(logs, lambda at: likelihood(at)[0], 1e-7), atol=1e-4)
+    terms = Terms(*(rng.normal(size=(25, *shape)) for shape in ((3, 2), (4,), (), ())), rng.random(25))
+    labels = Labels(terms, rng.normal(size=25), np.arange(25.0), np.arange(25) // 9, rng.normal(size=(25, 2)))
+    evidence = Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3))
+    point = rng.normal(0, 0.5, evidence.mixing.shape[1])
+    assert_allclose(evidence(point)[1], approx_fprime(point, lambda at: evidence(at)[0], 1e-7), atol=1e-4)
+
+
+def test_an_impulse_response_is_learnt_through_drifting_noise():
+    rng = np.random.default_rng(0)
+    u = rng.normal(size=(400, 1))
+    clean = lfilter([0, 0, 0.3], [1, -0.7], u, axis=0)
+    timing = {"kind": "dynamic", "step_s": 1, "memory_rows": 16}
+    process = steady(u, clean[:, 0])[0].process.model_copy(update=timing)
+    rows = Rows.of(process, u, clean + lfilter([0.05], [1, -0.95], rng.normal(size=(400, 1)), axis=0))
+    predicted = Linear(Context(process)).fit(rows[:120], {}).predict(rows)
+    assert np.std((predicted - clean)[120:]) < 0.15 * clean.std()
 
 
 class SlowGrowth(Simulator):
@@ -54,21 +74,22 @@ class SlowGrowth(Simulator):
         return {"y": np.exp(0.8 * inputs["x0"])}
 
 
-def test_errors_in_proportion_are_learnt_as_a_factor():
+def test_errors_in_proportion_are_learnt_at_both_ends():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 4, (60, 1))
     context, rows = steady(x, np.exp(x[:, 0] + rng.normal(0, 0.03, 60)))
     model = Residual(replace(context, simulator=SlowGrowth())).fit(rows, {})
-    assert model.multiplies == [True]
     assert_allclose(model.settle(np.array([[0.2], [3.5]]))[:, 0], np.exp([0.2, 3.5]), rtol=0.03)
 
 
-def test_an_average_skips_a_member_that_has_no_value():
-    members = [np.array([[1.0], [np.nan], [np.nan]]), np.array([[5.0], [5.0], [np.nan]])]
-    assert_allclose(blend(members, np.array([[0.75], [0.25]]))[:, 0], [2, 5, np.nan])
+def test_an_average_skips_a_member_that_has_no_value_and_heeds_the_surer_one():
+    first = Estimate(np.array([1, 1, np.nan, np.nan]), np.zeros(4), np.array([1.0, 9, 1, 1]))
+    second = Estimate(np.array([5, 5, 5, np.nan]), np.zeros(4), np.ones(4))
+    found = average([Belief([first]), Belief([second])], np.array([[0.75], [0.25]]))
+    assert_allclose(found.mean[:, 0], [2, 3, 5, np.nan])
 
 
-@pytest.mark.parametrize("candidate", [Ridge, ForwardSelection, GaussianProcess])
+@pytest.mark.parametrize("candidate", [Ridge, FewInputs, Linear, GaussianProcess])
 @pytest.mark.parametrize("seed", range(3))
 def test_an_input_that_moves_only_between_samples_is_not_magnified(candidate, seed):
     rng, row = np.random.default_rng(seed), np.arange(1800)

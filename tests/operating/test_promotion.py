@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import simshot
+from simshot.fitting.contest import Contest
 from simshot.operating.promotion import judge
-from simshot.operating.promotion.contest import Contest
 
 SIMPLE, GOOD = "ridge", "gaussian_process"
 

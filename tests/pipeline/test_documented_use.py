@@ -106,7 +106,7 @@ def test_designed_cases_come_back_as_an_exported_table(project, kind):
     support = pd.read_parquet(project / "out/stages/support/rows.parquet").groupby("_run")
     assert (support["feed"].nunique() == 1).all()  # no run goes from one case to the next
     np.testing.assert_allclose(np.sort(support["feed"].first()), np.sort(feed[8:]), rtol=1e-5)
-    assert list(project.read("out/metrics.json")["test"]) == ["fsl_lstm"]
+    assert {"fsl_lstm", "calibrated"} & set(project.read("out/metrics.json")["test"]) == {"fsl_lstm"}
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_measured_outputs_never_change_a_prediction(elsewhere, shipped):
     [
         (None, "rows.csv"),
         ("temperature,conversion\n70,50\n", "feed"),
-        ("temperature,feed\n70,\n71,\n", "feed"),
+        ("temperature,feed\nBad,\nBad,\n", "feed"),
         ("temperature,feed\n", "rows.csv"),
     ],
     ids=["missing file", "missing column", "blank input", "no rows"],

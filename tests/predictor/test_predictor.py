@@ -6,17 +6,21 @@ import pandas as pd
 import pytest
 
 from simshot import SimshotError
+from simshot.fitting.candidates import Entry
 from simshot.fitting.split import folds
 from simshot.fitting.validation import Comparison
 from simshot.models.base import Context
-from simshot.models.linear import Ridge
 from simshot.models.physics import Untouched
+from simshot.models.ridge import Ridge
 from simshot.operating.promotion import judge
 from simshot.predictor import storage
-from simshot.predictor.domain import Domain, Region
-from simshot.predictor.predictor import Predictor
+from simshot.predictor.domain import Domain
+from simshot.predictor.intervals import Intervals
+from simshot.predictor.predictor import Predictor, label_hashes
+from simshot.predictor.region import Region
 from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess
+from simshot.screening.screen import Screen
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +28,19 @@ def trained(tank_log):
     process, simulator, _ = tank_log
 
     def train(rows, candidate=Ridge):
-        entries = {"m": (candidate(Context(process, 0, simulator)), {})}
-        result = Comparison.run(
-            process, entries, rows, folds(process, rows, 5), InProcess(), Progress()
-        ).results["m"]
-        models = [result.model, *result.fold_models]
-        return Predictor.of("m", models, rows, result.held_out, Domain(Region.around(rows.x)))
+        entries, fold = {"m": Entry(candidate(Context(process, 0, simulator)))}, folds(process, rows, 5)
+        comparison = Comparison.run(Screen(process, False), entries, rows, fold, InProcess(), Progress())
+        result = comparison.results["m"]
+        return Predictor(
+            name="m",
+            model=result.model,
+            intervals=Intervals.fit(rows, result.held_out, result.variance, False),
+            domain=Domain(Region.around(rows.x)),
+            bias_gains=np.zeros(1),
+            seen=label_hashes(rows),
+            held_out=result.held_out[rows.labelled],
+            rows=rows,
+        )
 
     return train
 

@@ -6,11 +6,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from simshot.data.rows import Rows
-from simshot.fitting.metrics import interval_scores, output_scores
+from simshot.fitting.metrics import output_scores
+from simshot.models.base import Context
 from simshot.models.loss import loss
+from simshot.models.naive import Mean
+from simshot.models.validated import ValidatedModel
 from simshot.predictor.bias import best_gains, running_bias
-from simshot.predictor.domain import Domain, Region
-from simshot.predictor.intervals import Intervals
+from simshot.predictor.domain import Domain
+from simshot.predictor.intervals import Intervals, interval_scores
+from simshot.predictor.region import Region
 from simshot.process import Process
 
 
@@ -34,22 +38,36 @@ def test_failing_on_the_hard_rows_is_no_way_to_win():
     assert loss(process, rows, np.array([[0], [1], [2], [np.nan]])) > loss(process, rows, rows.y + 0.5)
 
 
+def half_widths(measured, held_out, predicted):
+    """At the `predicted` values, of a model that states no doubt of its own."""
+    process, rows = made_up(measured)
+    model = ValidatedModel.of(Mean(Context(process)).fit(rows, {}), [], rows, held_out[:, None])
+    intervals = Intervals.fit(rows, held_out[:, None], model.about(held_out[:, None], []).variance, False)
+    return intervals.factor * np.sqrt(intervals.widened(model.about(predicted[:, None], [])).variance[:, 0])
+
+
+def test_a_model_that_is_too_sure_is_corrected_and_one_wild_error_is_not_heeded():
+    errors = np.random.default_rng(0).normal(size=200)
+    honest, too_sure, with_wild = (
+        Intervals.fit(made_up(each)[1], np.zeros((200, 1)), np.ones((200, 1)), True).inflation[0]
+        for each in (errors, 3 * errors, np.append(errors[1:], 100))
+    )
+    assert honest < 1.1 and with_wild < 1.2 and too_sure > 2.5
+
+
 def test_intervals_cover_new_rows_when_errors_are_correlated_in_time():
     covered = []
     for seed in range(200):
         errors = lfilter([1], [1, -0.95], np.random.default_rng(seed).normal(size=400))[100:]
-        intervals = Intervals.fit(made_up(errors[:100])[1], np.zeros((100, 1)))
-        covered.append(np.mean(np.abs(errors[200:]) <= intervals.half_width(np.zeros(1), np.zeros(1))))
+        covered.append(np.mean(np.abs(errors[200:]) <= half_widths(errors[:100], np.zeros(100), np.zeros(1))))
     assert 0.85 < np.mean(covered) < 0.95
 
 
 def test_intervals_grow_with_the_value_when_errors_do():
     rng = np.random.default_rng(0)
     true = rng.uniform(1, 20, 400)
-    intervals = Intervals.fit(made_up(true * rng.normal(1, 0.1, 400))[1], true[:, None])
-    assert_allclose(
-        intervals.half_width(np.array([[3.0], [18.0]]), np.zeros(1))[:, 0], [0.49, 2.96], rtol=0.2
-    )
+    found = half_widths(true * rng.normal(1, 0.1, 400), true, np.array([3.0, 18.0]))
+    assert_allclose(found, [0.49, 2.96], rtol=0.2)
 
 
 def test_the_domain_allows_for_correlated_inputs():

@@ -5,7 +5,6 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from simshot.data.rows import Rows
@@ -159,17 +158,18 @@ def enlarged(results, count, inputs):
     run, time = np.divmod(np.arange(count), count // 2)
     rows = Rows.of(process, rng.random((count, inputs)), rng.random((count, 6)), 60.0 * time, run)
     names, scores = [f"m{index}" for index in range(9)], dict.fromkeys(outputs, *results.test_scores.values())
-    columns = [f"{name}/{y}" for name in names for y in outputs]
-    columns += [y + suffix for y in outputs for suffix in ("", "_low", "_high")]
+    columns = [y + suffix for y in outputs for suffix in ("", "_low", "_high")]
     model = results.selection["models"][results.champion] | {"scores": scores}
     return replace(
         results,
         process=process,
         train=rows,
         test=rows,
-        predictions=pd.DataFrame(rng.random((count, len(columns))), columns=columns),
+        predictions={name: rng.random(count) for name in columns},
+        rivals={name: rng.random((count, 6)) for name in names},
         selection=results.selection
-        | {"champion": "m0", "models": dict.fromkeys(names, model), "learning_curve": None},
+        | {"champion": "m0", "models": dict.fromkeys(names, model), "learning_curve": None}
+        | {"claims": dict.fromkeys(results.selection["claims"])},
         metrics={part: dict.fromkeys(names, scores) for part in ("validation", "test")},
         evaluation=results.evaluation | {"independent_samples": dict.fromkeys(outputs, 50), "findings": []},
     )

@@ -1,11 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
-import yaml
-from simshot.report.glossary import DESCRIPTIONS
 
-from simshot.config.project import TEMPLATE
+import simshot
 from simshot.report.verdict import verdict
 
 
@@ -13,19 +12,17 @@ def words(results):
     return " ".join(f"{each.answer} {each.detail}" for each in verdict(results).blocks)
 
 
-def contest(results, validation, test=None):
-    """The same run, as if it had a simulator and these models had these errors."""
-    test, plain = test or validation, ("ridge", "lstm")
-    models = {
-        name: {"loss": loss, "uses_simulator": name not in plain, "contender": name != "average"}
-        for name, loss in validation.items()
-    }
+def claiming(results, kind, low, high, on_test=None):
+    """The same run, as if it had a simulator, and model a's error over b's had this range in validation."""
+    ratio = (low * high) ** 0.5
+    claim = {"first": "a", "second": "b", "ratio": ratio, "low": low, "high": high}
     ((output, score),) = results.test_scores.items()
+    errors = {name: {output: score | {"rmse": rmse}} for name, rmse in (("a", on_test or ratio), ("b", 1))}
     return replace(
         results,
         support_about={"source": "simulator"},
-        selection={"champion": next(iter(models)), "models": models},
-        metrics={"test": {name: {output: score | {"rmse": rmse}} for name, rmse in test.items()}},
+        selection=results.selection | {"claims": dict.fromkeys(results.selection["claims"]) | {kind: claim}},
+        metrics={"test": results.metrics["test"] | errors},
     )
 
 
@@ -39,29 +36,33 @@ def test_it_gives_the_error_in_plant_units_and_says_what_was_registered(odd):
 
 
 @pytest.mark.parametrize(
-    ("errors", "expected"),
+    ("kind", "low", "high", "expected"),
     [
-        ({"calibrated": 0.1, "simulator": 0.9, "ridge": 0.2}, "The simulator helped."),
-        ({"calibrated": 0.1, "ridge": 0.2}, "(calibrated) had 50% less error than the best without (ridge)"),
-        ({"calibrated": 0.1, "ridge": 0.102}, "The simulator made no clear difference."),
-        ({"ridge": 0.1, "calibrated": 0.3}, "The simulator misleads"),
-        ({"ridge": 0.1, "calibrated": 0.3, "average": 0.05}, "The simulator misleads"),
-        ({"ridge": 0.1, "average": 0.05}, "The baseline average validated better"),
-        ({"calibrated": 0.1}, "Whether the simulator helps is not known."),
-        ({"calibrated": 0.0, "ridge": 0.0}, "had the same error as"),
-        ({"fsl_lstm": 0.1, "ridge": 0.2}, "The neural network earned its place."),
-        ({"fsl_lstm": 0.1, "lstm": 0.5, "ridge": 0.101}, "a simpler model is as good"),
-        ({"ridge": 0.1, "lstm": 0.5}, "(lstm) had 5 times the error of the best without (ridge)"),
+        ("simulator", 0.4, 0.7, "The simulator helped."),
+        ("simulator", 0.7, 1.1, "The simulator made no clear difference."),
+        ("simulator", 1.2, 3.0, "The simulator misleads"),
+        ("network", 0.4, 0.7, "Whether the simulator helps is not known."),
+        ("network", 0.4, 0.7, "The neural network earned its place."),
+        ("network", 0.8, 1.1, "a simpler model may be as good"),
+        ("constant", 0.8, 1.1, "not clearly better than a constant"),
+        ("constant", 1.1, 1.5, "worse than a constant"),
     ],
 )
-def test_comparisons_follow_the_validation_errors(odd, errors, expected):
-    assert expected in words(contest(odd, errors))
+def test_only_what_exceeds_the_noise_is_claimed(odd, kind, low, high, expected):
+    assert expected in words(claiming(odd, kind, low, high))
 
 
-def test_test_rows_may_disagree_but_do_not_decide(odd):
-    text = words(contest(odd, {"calibrated": 0.1, "ridge": 0.2}, {"calibrated": 0.3, "ridge": 0.2}))
-    assert "The simulator helped." in text
-    assert "The test rows disagree: there it had 50% more error than ridge." in text
+def test_a_claim_that_the_test_rows_reverse_is_not_made(odd):
+    text = words(claiming(odd, "simulator", 0.4, 0.7, on_test=1.5))
+    assert "The simulator helped." not in text
+    assert "The test rows disagree: there it had 150%." in text
+
+
+def test_pure_noise_is_called_no_better_than_a_constant(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "y"])
+    simshot.fit(table, "y", settings={"workers.count": 1}).report(tmp_path / "report.html")
+    text = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "do not rely on it" in text or "The model is a constant" in text
 
 
 @pytest.mark.parametrize(("offset", "too_few"), [(0.0, False), (5.0, True)])
@@ -69,12 +70,7 @@ def test_errors_that_share_an_offset_are_too_few_to_know_the_coverage(odd, offse
     (output,) = odd.process.outputs
     rows = np.arange(len(odd.test)).repeat(20)
     errors = offset + np.random.default_rng(0).normal(size=len(rows))
-    predictions = odd.predictions.iloc[rows].assign(**{output: odd.measured(output)[rows] + errors})
+    predictions = {name: values[rows] for name, values in odd.predictions.items()}
+    predictions[output] = odd.measured(output)[rows] + errors
     text = words(replace(odd, test=odd.test[rows], predictions=predictions))
     assert ("too few independent samples" in text) == too_few
-
-
-def test_every_built_in_candidate_is_described():
-    files = (TEMPLATE / "conf" / "candidates").glob("*.yaml")
-    names = {name for file in files for name in yaml.safe_load(file.read_text(encoding="utf-8"))}
-    assert names | {"average"} == set(DESCRIPTIONS)

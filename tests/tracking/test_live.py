@@ -18,7 +18,7 @@ from tests.pipeline.project import Project
 CANDIDATE = """
 import os, time
 from simshot.models.base import Outcome
-from simshot.models.linear import Ridge
+from simshot.models.ridge import Ridge
 
 class Held(Ridge):
     attempts = 0

@@ -108,15 +108,16 @@ def test_http_takes_columns_as_people_send_them(post, expected, change):
         pd.testing.assert_frame_equal(answered(response)[expected.columns], expected, check_dtype=False)
 
 
-def test_http_answers_a_blank_with_null(post, expected, first_run):
+def test_http_estimates_one_blank_and_answers_more_with_null(post, folder, first_run):
     output = first_run.output
     rows = [
         {"flow": 2, "heat": 3, output: None},
         {"flow": None, "heat": 4},
-        {"flow": "Bad", "heat": 8, output: 9},
+        {"flow": "Bad", "heat": None, output: 9},
     ]
     result = answered(post(json={"dataframe_records": rows}))
-    np.testing.assert_allclose(result[output], [expected[output][0], np.nan, np.nan])
+    blanks = load(folder).predict(pd.DataFrame({"flow": [2, None], "heat": [3, 4]}))
+    np.testing.assert_allclose(result[output], [*blanks[output], np.nan])
 
 
 @pytest.mark.parametrize(
@@ -161,10 +162,11 @@ def test_the_server_and_predict_agree_on_the_same_bytes(post, folder, tmp_path, 
         )
 
 
-def test_json_keeps_its_quality_columns_and_params(post, expected, first_run):
+def test_json_keeps_its_quality_columns_and_params(post, folder, first_run):
+    expected = load(folder).predict(pd.DataFrame({"flow": [2, None], "heat": [3, 4]}))
     rows = {"flow": [2, 0], "flow Quality": ["Good", "Bad"], "heat": [3, 4]}
     records = pd.DataFrame(rows).to_dict("records")
     for body in ({"inputs": rows}, {"instances": records}, {"dataframe_records": records}):
         result = answered(post(json=body | {"params": {"correct_bias": True}}))
-        np.testing.assert_allclose(result[first_run.output], [expected[first_run.output][0], np.nan])
+        np.testing.assert_allclose(result[first_run.output], expected[first_run.output])
     assert len(answered(post(json={"inputs": {"flow": 2, "heat": 3}}))) == 1

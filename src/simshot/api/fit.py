@@ -50,6 +50,8 @@ def fit(
     settings, train = dict(settings or {}), _sources(data)
     test = _sources(settings.pop("query.test", None))  # unlike other settings, it may be a DataFrame
     settings |= {f"process.{key}": name for key, name in (("time", time), ("run", run)) if name}
+    if isinstance(simulator, str | Path | pd.DataFrame):  # so that the candidates suit a table
+        settings |= {"simulator": "table", "simulator.table": "given"}
     needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
     config = compose_in_memory(*_drafted(train, outputs, needed, settings))
     if config.workers.ray:

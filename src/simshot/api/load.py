@@ -19,9 +19,9 @@ def load(model: str | Path) -> Predictor:
     This runs the source code that the model carries, so open only models that you trust.
     """
     if str(model).startswith(REGISTRY_SCHEMES):
-        from simshot.tracking.registry import load_registered
+        from simshot.tracking.registry import fetch_registered
 
-        return Predictor.around(load_registered(str(model)), None)
+        return _opened(fetch_registered(str(model)))
     named = Path(model).expanduser()
     for folder in (named, named / "model"):
         if (folder / DATA_FOLDER / DESCRIPTION).is_file():

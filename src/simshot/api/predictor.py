@@ -57,6 +57,12 @@ class Predictor(predictor.Predictor):
             }
         return pd.DataFrame(rows.values(), pd.Index(list(rows), name="parameter"), PARAMETER_COLUMNS)
 
+    @property
+    def set_aside(self) -> pd.DataFrame:
+        """The faults in the data that it did not learn from. A `name` in `screening.keep` puts one back."""
+        faults = self._found("list of faults is in report.html")["evaluation"]["set_aside"]
+        return pd.DataFrame(faults, columns=["name", "variable", "where", "cause"])
+
     def save(self, folder: str | Path) -> None:
         """Write a model folder, for `simshot.load`, the commands and MLflow. Other files there are kept."""
         from simshot.tracking.folder import save_model

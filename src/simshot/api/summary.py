@@ -18,6 +18,8 @@ def summary(model: Predictor, results: dict[str, Any] | None) -> str:
     ]
     scores = results["metrics"]["test"][model.name] if results else {}
     lines += [f"  {process.label(name)}{_tested(scores.get(name))}" for name in process.outputs]
+    if results and (faults := results["evaluation"]["set_aside"]):
+        lines.append(f"  set aside: {len(faults)} (see `set_aside`)")
     return "\n".join(lines)
 
 

@@ -27,10 +27,15 @@ class Prior:
 
     @classmethod
     def of(cls, parameters: Mapping[str, Parameter]) -> Self:
-        declared = np.array([(each.nominal, each.low, each.high) for each in parameters.values()], float).T
+        declared = np.array([(each.nominal, each.low, each.high) for each in parameters.values()], float)
+        declared = declared.reshape(-1, 3).T
         logarithmic = declared[1] > 0
         nominal, low, high = np.log(declared, out=declared, where=logarithmic)
         return cls(list(parameters), logarithmic, low, high - low, (nominal - low) / (high - low))
+
+    def cost(self, points: Array) -> Array:
+        """(...) the negative log density."""
+        return (((points - self.nominal) / WIDTH) ** 2).sum(axis=-1) / 2
 
     def values(self, points: Array) -> dict[str, Array]:
         """Each parameter's (...) values at (..., parameters) points."""

@@ -13,9 +13,9 @@ from simshot.checks.examples import Example, examples
 from simshot.checks.promises import broken, refuse
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
-from simshot.models.average import AverageModel
+from simshot.models.average import AverageModel, average
 from simshot.models.base import Candidate, Choice, Context, Model
-from simshot.models.together import predict_together
+from simshot.models.belief import Question
 from simshot.predictor import storage
 
 TRAINING_SHARE = 0.7
@@ -72,6 +72,8 @@ def _predicts_every_row(trial: _Trial) -> bool:
 
 def _reads_no_label(trial: _Trial) -> bool:
     """`predict` never reads a label."""
+    if trial.model.reads_results:
+        return True
     return np.array_equal(trial.model.predict(replace(trial.rows, y=trial.rows.y * 0 - 99)), trial.predicted)
 
 
@@ -83,6 +85,8 @@ def _is_causal(trial: _Trial) -> bool:
 
 def _keeps_runs_apart(trial: _Trial) -> bool:
     """Runs do not affect each other."""
+    if trial.model.reads_results:
+        return True
     before = trial.rows[: len(trial.rows) // 6]
     return _close(trial.model.predict(before.followed_by(trial.rows))[len(before) :], trial.predicted)
 
@@ -95,12 +99,19 @@ def _repeats_on_a_worker(trial: _Trial) -> bool:
 
 
 def _is_the_same_in_company(trial: _Trial) -> bool:
-    """Predicting together with other models gives the same."""
-    model, other = trial.model, trial.candidate.fit(trial.rows, trial.choice)
-    weights = np.outer([0.7, 0.3], np.ones(len(model.process.outputs)))
-    models = [model, AverageModel(model.process, {"a": other, "b": model}, weights)]
-    alone = np.array([each.predict(trial.rows) for each in models])
-    return _close(np.array(predict_together(models, trial.rows)), alone, 1e-9)
+    """Answering together with another model gives the same."""
+    models = {"a": trial.candidate.fit(trial.rows, trial.choice), "b": trial.model}
+    weights, question = np.ones((2, len(trial.model.process.outputs))), Question(trial.rows)
+    apart = average([each.belief(question) for each in models.values()], weights)
+    return _close(AverageModel(trial.model.process, models, weights).predict(trial.rows), apart.mean, 1e-6)
+
+
+def _doubts_alike_jointly(trial: _Trial) -> bool:
+    """Its joint covariance is a covariance, and has the variances that it states row by row."""
+    rows = trial.rows[: len(trial.rows) // 2]
+    alone, jointly = (trial.model.belief(Question(rows, joint=joint)) for joint in (False, True))
+    values = [np.linalg.eigvalsh(each.lasting + np.diag(each.passing)) for each in jointly.outputs]
+    return _close(jointly.variance, alone.variance, 1e-4) and all(v[0] >= -1e-6 * v[-1] for v in values)
 
 
 def _can_be_saved(trial: _Trial) -> bool:
@@ -129,6 +140,7 @@ PROMISES = (
     _keeps_runs_apart,
     _repeats_on_a_worker,
     _is_the_same_in_company,
+    _doubts_alike_jointly,
     _can_be_saved,
     _settles_as_it_predicts,
 )

@@ -11,11 +11,12 @@ from simshot.config.project import project_root
 from simshot.data.reading.units import narrows, without_gauge
 from simshot.data.write import write_table
 from simshot.errors import SimshotError
+from simshot.fitting.query import input_ranges
 from simshot.process import Process
 from simshot.runtime.progress import say
 from simshot.stages.job import Job
 from simshot.stages.query import read_query
-from simshot.support.bounds import data_ranges, widened
+from simshot.support.bounds import widened
 from simshot.support.design import cases_to_export
 
 
@@ -26,7 +27,7 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     if cases < 1:
         raise SimshotError("--cases must be at least 1.")
     bounds = widened(
-        job.process, data_ranges(job.process, read_query(job).training.rows), job.config.support.widen
+        job.process, input_ranges(job.config, read_query(job).training), job.config.support.widen
     )
     table = _with_levels_named(cases_to_export(job.process, bounds, cases, job.config.seed), job.process)
     write_table(

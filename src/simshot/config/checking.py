@@ -25,16 +25,23 @@ def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bo
 
 
 def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
-    """`model.contenders: null` means every candidate that is not marked otherwise."""
+    """`model.contenders: null` means every candidate but the baselines, unless its `auto` says otherwise.
+
+    That is true, false, or a list of the cases in which it is true: kinds of process, and "table".
+    """
     match values:
-        case {"model": {"contenders": None} as model, "candidates": dict(entries)}:
-            names = [
-                name for name, entry in entries.items() if isinstance(entry, dict) and entry.get("auto", True)
-            ]
-            baselines = model.get("baselines") or []
-            return values | {
-                "model": model | {"contenders": [name for name in names if name not in baselines]}
+        case {"model": {"contenders": None} as model, "candidates": dict(entries), "process": dict(process)}:
+            cases = [process.get("kind"), *["table"] * ("table" in (values.get("simulator") or ()))]
+            wanted = {
+                name: entry.get("auto", True) for name, entry in entries.items() if isinstance(entry, dict)
             }
+            names = [
+                name
+                for name, auto in wanted.items()
+                if (any(case in auto for case in cases) if isinstance(auto, list) else auto)
+                and name not in (model.get("baselines") or ())
+            ]
+            return values | {"model": model | {"contenders": names}}
     return values
 
 

@@ -9,7 +9,7 @@ from hydra.core.config_store import ConfigStore
 
 from simshot.config.project import TEMPLATE
 
-BASELINES = ("ridge", "simulator")
+BASELINES = ("mean", "last_result", "ridge", "simulator")
 
 
 def built_in_candidates() -> list[str]:

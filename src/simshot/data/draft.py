@@ -17,6 +17,7 @@ from simshot.data.reading.column import key, plain
 from simshot.data.reading.layout import Expected
 from simshot.data.reading.table import Source, name_of
 from simshot.data.reading.units import split_unit, stem
+from simshot.data.wild import is_wild
 from simshot.errors import SimshotError, unknown
 from simshot.process import FileFormat, Process
 from simshot.process.kinds import KINDS
@@ -162,7 +163,8 @@ def _variable(name: str, column: Series, output: bool) -> dict[str, Any]:
     if output:
         return variable
     role = "manipulated" if column.is_set_point else "disturbance"
-    return variable | {"role": role, "limits": (float(column.known.min()), float(column.known.max()))}
+    usual = column.known[~is_wild(column.known)]
+    return variable | {"role": role, "limits": (float(usual.min()), float(usual.max()))}
 
 
 def _safe(tag: str) -> str:

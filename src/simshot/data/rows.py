@@ -24,7 +24,7 @@ class Rows:
     A run of a dynamic process is unbroken: its rows are about `step_s` apart, and a long gap starts another.
     """
 
-    x: Array  # (rows, inputs), never blank
+    x: Array  # (rows, inputs); steady rows are read with their blanks, which no model is shown
     y: Array  # (rows, outputs), NaN where not measured or hidden
     given: Array  # (rows, outputs), the measurements that may start a run's state, NaN elsewhere
     time: Array  # (rows,) seconds

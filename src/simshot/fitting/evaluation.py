@@ -2,62 +2,52 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from simshot.data.rows import Array, Rows
-from simshot.errors import SimshotError
 from simshot.fitting import split
-from simshot.fitting.candidates import build_candidates, with_choices
 from simshot.fitting.finishing import finish
-from simshot.fitting.metrics import interval_scores, scores
-from simshot.fitting.pretraining import Pretrained
-from simshot.fitting.query import Query
+from simshot.fitting.metrics import scores
+from simshot.fitting.query import Testing, screen_of
+from simshot.fitting.refit import Trained, refit
 from simshot.fitting.results import Results
 from simshot.fitting.selection import Selection
 from simshot.fitting.setup import Setup
-from simshot.fitting.support import Support
-from simshot.fitting.validation import Comparison, Validated
-from simshot.models.average import AverageModel
+from simshot.models.average import first_findings
+from simshot.models.base import Model
+from simshot.models.belief import Question
 from simshot.models.loss import aad_by_run
-from simshot.predictor.predictor import Prediction, Predictor
+from simshot.predictor.intervals import interval_scores
+from simshot.predictor.prediction import Prediction
+from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import as_json
+from simshot.screening.screen import Screen
 from simshot.simulators.replay import named_inputs
 
 MOST_SUPPORT_ROWS = 2000  # kept in the results, which need only show their spread
 LATEST_MEMORIES = 5  # more history than advice looks at
 
 
-@dataclass(frozen=True)
-class Trained:
-    """What the earlier steps made."""
-
-    query: Query
-    support: Support
-    pretrained: Pretrained
-    studies: dict[str, Any]
-    selection: Selection
-
-
 def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     """The predictor to ship, which has learnt the test rows too if simshot held them out itself."""
     process, query, selection = setup.process, trained.query, trained.selection
-    champion, testing = selection.about["champion"], query.testing
+    champion, screen = selection.about["champion"], screen_of(setup.settings, query.training)
+    testing = _without_faults(screen, query.testing) if query.about["refit"] else query.testing
     rows, test = query.training.rows, testing.rows[testing.tested]
+    predictor = finish(setup, selection, query.training, trained.support, query.about["synthetic"])
+    filled = predictor.filled(testing.rows)
     if setup.simulator:
-        setup.simulator.check(named_inputs(process, testing.rows.x))
-
-    predictor = finish(setup, selection, rows, trained.support, query.about)
-    prediction = predictor.predict_rows(testing.rows)[testing.tested]
-    blind = testing.rows.keeping_labels(False)
+        setup.simulator.check(named_inputs(process, filled.x))
+    prediction = predictor.predict_rows(testing.rows, wanted=testing.tested)[testing.tested]
     predicted = {
-        name: prediction.mean if name == champion else result.model.predict(blind)[testing.tested]
+        name: prediction.mean if name == champion else _predicted(result.model, filled, testing.tested)
         for name, result in selection.results.items()
     }
-    metrics = _metrics(process, trained, predicted, prediction)
+    metrics = _metrics(process, trained, testing, predicted, prediction)
     if predictor.bias_gains.any():
         corrected = predictor.predict_rows(testing.rows, correct_bias=True).mean[testing.tested]
         metrics["test_bias_corrected"] = {champion: scores(process, test, corrected)}
@@ -65,15 +55,19 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     evaluation = {
         "independent_samples": dict(zip(process.outputs, samples, strict=True)),
         "domain": Counter(prediction.domain),
-        "findings": _findings(selection.results),
+        "departures": prediction.departures(process),
     }
     for name, score in metrics["test"][champion].items():
         error = f"RMSE {score['rmse']:.4g} in {process.label(name)}"
         setup.progress.say(f"  {champion} on {score['rows']} test rows: {error}")
 
     if query.about["refit"]:
-        rows, selection = testing.rows, _refit(setup, trained)
-        predictor = finish(setup, selection, rows, trained.support, query.about)
+        selection, training = refit(setup, trained)
+        rows = training.rows
+        predictor = finish(setup, selection, training, trained.support, query.about["synthetic"])
+    evaluation["findings"] = _findings(selection)
+    setup.progress.say(*_unmatched(screen, rows))
+    evaluation["set_aside"] = selection.about["set_aside"]
     if process.traits.whole_runs:
         held_out = {name: each.held_out for name, each in selection.results.items()}
         evaluation["leave_one_run_out"] = _by_run(process, rows, held_out)
@@ -88,7 +82,7 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
         support=support and support[:: len(support) // MOST_SUPPORT_ROWS + 1],
         predictions=prediction.columns(process),
         rivals=predicted,
-        query_about=query.about,
+        query_about=query.about | {"test_labels": int((split.scorable(testing.rows) & testing.tested).sum())},
         support_about=as_json(trained.support.about),
         pretraining=trained.pretrained.study and _timeless(trained.pretrained.study),
         studies={name: _timeless(study) for name, study in trained.studies.items()},
@@ -98,36 +92,48 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     )
 
 
-def _refit(setup: Setup, trained: Trained) -> Selection:
-    """The champion again, on all the rows. Curves are few, so every model is validated on all of them too."""
-    process, selection, rows = setup.process, trained.selection, trained.query.testing.rows
-    champion = selection.about["champion"]
-    model = selection.results[champion].model
-    members = list(model.members) if isinstance(model, AverageModel) else [champion]
-    candidates = build_candidates(setup, rows, trained.support.about["bounds"], trained.pretrained.network)
-    wanted = selection.results if process.traits.whole_runs else members
-    entries = {
-        name: each
-        for name, each in with_choices(setup, candidates, trained.studies).items()
-        if name in wanted
-    }
-    fold = split.folds(process, rows, trained.query.about["folds"])
-    with setup.workers() as pool:
-        comparison = Comparison.run(process, entries, rows, fold, pool, setup.progress)
-    for name in set(members) & comparison.failures.keys():
-        raise SimshotError(
-            f"{name} could not be fitted again with the held-out rows: {comparison.failures[name]}. "
-            "Check the latest rows for wild values."
-        )
-    if isinstance(model, AverageModel):
-        comparison.results[champion] = comparison.averaged(members, model.weights)
-    return replace(selection, results=comparison.results)
+def _predicted(model: Model, rows: Rows, tested: Array) -> Array:
+    shown = rows.keeping_labels(model.reads_results)
+    if not model.knows_its_error:  # its folds' models need not be asked
+        return model.predict(shown)[tested]
+    return model.belief(Question(shown, wanted=tested)).mean[tested]
+
+
+def _without_faults(screen: Screen, testing: Testing) -> Testing:
+    """A typo among the latest rows says nothing of the model. The refit sets the same faults aside."""
+    rows, screened = testing.rows, screen(testing.rows)
+    x = np.where(np.isnan(rows.x), np.nan, screened.blind.x)
+    mended = (np.isfinite(x) & (x != rows.x)).any(axis=1)
+    clean = replace(rows, x=x, y=screened.rows.y).keeping_labels(~(mended & testing.tested))
+    any_left = np.isfinite(clean.targets[testing.tested]).any(axis=0)
+    return replace(testing, rows=replace(clean, y=np.where(any_left, clean.y, rows.y)))
+
+
+def _findings(selection: Selection) -> list[dict[str, Any]]:
+    """The champion's tables. A hybrid's say what each run shows, so they are given whatever its weight."""
+    champion, results = selection.about["champion"], selection.results
+    hybrids = {name: each.model for name, each in results.items() if each.model.semi_empirical()}
+    return first_findings({champion: results[champion].model} | hybrids)
+
+
+def _unmatched(screen: Screen, rows: Rows) -> list[str]:
+    faults = replace(screen, keep=())(rows).set_aside if screen.keep else []
+    names = {each[key] for each in faults for key in ("name", "variable")}
+    return [
+        f"screening.keep: '{name}' names nothing that is set aside."
+        for name in screen.keep
+        if name not in names
+    ]
 
 
 def _metrics(
-    process: Process, trained: Trained, predicted: Mapping[str, Array], prediction: Prediction
+    process: Process,
+    trained: Trained,
+    testing: Testing,
+    predicted: Mapping[str, Array],
+    prediction: Prediction,
 ) -> dict[str, Any]:
-    selection, testing = trained.selection.about, trained.query.testing
+    selection = trained.selection.about
     champion, test = selection["champion"], testing.rows[testing.tested]
     metrics = {
         "champion": champion,
@@ -144,15 +150,6 @@ def _metrics(
         metrics["test_noise_free"] = {name: scores(process, truth, each) for name, each in predicted.items()}
         metrics["noise_ceiling"] = scores(process, test, testing.noise_free)  # a perfect model's score
     return metrics
-
-
-def _findings(results: dict[str, Validated]) -> list[dict[str, Any]]:
-    tables: list[dict[str, Any]] = []
-    for name, result in results.items():
-        for table in result.model.findings():
-            if not any(table["rows"] == other["rows"] for other in tables):
-                tables.append(table | {"model": name})
-    return tables
 
 
 def _by_run(process: Process, rows: Rows, predicted: dict[str, Array]) -> dict[str, Any]:

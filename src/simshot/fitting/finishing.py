@@ -1,52 +1,70 @@
 """From a validated model to a predictor: with its intervals, its domain and the rows that it learnt from."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from simshot.data.rows import Rows
+from simshot.data.rows import Array
+from simshot.fitting.query import Training, screen_of
 from simshot.fitting.selection import Selection
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support
-from simshot.predictor.domain import Domain, Region
-from simshot.predictor.predictor import Predictor
+from simshot.models.effects import effects
+from simshot.models.signs import NEGLIGIBLE
+from simshot.predictor.bias import best_gains
+from simshot.predictor.domain import Domain
+from simshot.predictor.ignorance import Ignorance
+from simshot.predictor.intervals import Intervals
+from simshot.predictor.predictor import Predictor, label_hashes
+from simshot.predictor.region import Region
 from simshot.process import Process
+from simshot.regression.blanks import Filler
 from simshot.support.bounds import TIME
 
 
 def finish(
-    setup: Setup, selection: Selection, rows: Rows, support: Support, query_about: Mapping[str, Any]
+    setup: Setup, selection: Selection, training: Training, support: Support, synthetic: bool
 ) -> Predictor:
-    """The champion of `selection`, which was fitted to `rows`."""
+    """The champion of `selection`, which was fitted to `training`."""
     process, champion = setup.process, selection.about["champion"]
-    result = selection.results[champion]
-    domain = Domain(Region.around(_vouched_for(process, rows).coordinates(process)))
-    if selection.about["models"][champion]["uses_simulator"]:
-        domain = _with_support(process, domain, support)
-    return Predictor.of(
-        champion,
-        [result.model, *result.fold_models],
-        rows,
-        result.held_out,
-        domain,
+    result, rows = selection.results[champion], screen_of(setup.settings, training)(training.rows).rows
+    model, judged = result.model, rows.keeping_labels(result.judged)
+    uses_simulator = selection.about["models"][champion]["uses_simulator"]
+    sizes = np.sqrt((effects(model, rows, np.arange(len(process.inputs))) ** 2).mean(axis=1))
+    domain = Domain.of(process, rows, sizes)
+    simulated = np.isin(process.inputs, setup.simulator.inputs if setup.simulator and uses_simulator else [])
+    return Predictor(
+        name=champion,
+        model=model,
+        intervals=Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error),
+        domain=_with_support(process, domain, support) if uses_simulator else domain,
+        bias_gains=best_gains(process, rows, result.held_out),
+        seen=label_hashes(training.rows),
+        held_out=result.held_out[training.rows.labelled],
+        ignorance=Ignorance.of(process, rows, sizes, simulated, domain.plant.holes),
+        filler=Filler.of(rows.x) if process.most_blank_inputs else None,
+        table_signs=_table_signs(process, support),
         simulator=setup.simulator,
-        synthetic=query_about["synthetic"],
-        dated=query_about["dated"],
+        synthetic=synthetic,
+        rows=training.rows,
+        dated=training.dated,
     )
 
 
-def _vouched_for(process: Process, rows: Rows) -> Rows:
-    """The rows whose conditions the labels say something about."""
-    labelled = np.flatnonzero(rows.labelled)
-    if process.traits.has_memory:
-        return rows[: labelled[-1] + 1]
-    rows = rows[labelled]
-    if process.traits.time_is_input:  # a measured point vouches for its curve from time zero
-        halfway, start = replace(rows, time=rows.time / 2), replace(rows, time=rows.time * 0)
-        return rows.followed_by(halfway).followed_by(start)
-    return rows
+def _table_signs(process: Process, support: Support) -> Array | None:
+    """(inputs, outputs) which way each input of an exported table clearly moves each output there."""
+    if not (support.rows and (names := support.about.get("columns"))):
+        return None
+    free = [process.inputs.index(name) for name in names if process.variables[name].role != "reading"]
+    x, y = (each - each.mean(axis=0) for each in (support.rows.x[:, free], np.nan_to_num(support.rows.y)))
+    signs = np.zeros((len(process.inputs), len(process.outputs)))
+    slopes = np.linalg.lstsq(x, y)[0]
+    errors = np.sqrt(np.outer(np.diag(np.linalg.pinv(x.T @ x)), (y - x @ slopes).var(axis=0)))
+    clear = np.abs(slopes) > np.maximum(
+        3 * errors, NEGLIGIBLE * y.std(axis=0) / (np.ptp(x, axis=0)[:, None] + 1e-300)
+    )
+    signs[free] = np.sign(slopes) * clear
+    return signs
 
 
 def _with_support(process: Process, domain: Domain, support: Support) -> Domain:

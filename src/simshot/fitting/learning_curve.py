@@ -13,14 +13,14 @@ from simshot.fitting.candidates import Entries
 from simshot.fitting.metrics import scores
 from simshot.fitting.split import FEWEST_LABELS, scorable
 from simshot.fitting.validation import fit_and_predict
-from simshot.process import Process
 from simshot.runtime.progress import Progress
+from simshot.screening.screen import Screen
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 
 
 def learning_curve(
-    process: Process,
+    screen: Screen,
     entries: Entries,
     rows: Rows,
     fold: Array,
@@ -36,14 +36,15 @@ def learning_curve(
     most = min(int((scorable(rows) & ~held).sum()) for held in judged)
     sizes = sorted({max(round(share * most), min(FEWEST_LABELS, most)) for share in SHARES})
     cases = list(product(sizes, range(seeds)))
-    tasks = [workers.submit(_held_out, entries, rows, judged, size, seed) for size, seed in cases]
+    tasks = [workers.submit(_held_out, screen, entries, rows, judged, size, seed) for size, seed in cases]
+    labels = screen(rows).rows
     return [
         {"model": name, "labels": size, "seed": seed, "output": output, "rmse": score["rmse"]}
         for (size, seed), task in progress.counted(
             zip(cases, tasks, strict=True), len(tasks), "learning curve"
         )
         for name, predicted in task.result().items()
-        for output, score in scores(process, rows, predicted).items()
+        for output, score in scores(screen.process, labels, predicted).items()
     ]
 
 
@@ -59,11 +60,14 @@ def gain_from_doubling(points: Sequence[dict[str, Any]], model: str, output: str
     return float(max(1 - 2 ** np.polyfit(np.log(sizes), np.log(errors), 1)[0], 0))
 
 
-def _held_out(entries: Entries, rows: Rows, judged: list[Array], size: int, seed: int) -> dict[str, Array]:
-    context = next(iter(entries.values()))[0].context
+def _held_out(
+    screen: Screen, entries: Entries, rows: Rows, judged: list[Array], size: int, seed: int
+) -> dict[str, Array]:
+    context = next(iter(entries.values())).candidate.context
     context = replace(context, seed=context.seed + seed, memo={})
     seeded = {
-        name: (replace(candidate, context=context), choice) for name, (candidate, choice) in entries.items()
+        name: replace(entry, candidate=replace(entry.candidate, context=context))
+        for name, entry in entries.items()
     }
     rng = np.random.default_rng(context.seed)
     predicted = {name: np.full(rows.y.shape, np.nan) for name in entries}
@@ -71,7 +75,7 @@ def _held_out(entries: Entries, rows: Rows, judged: list[Array], size: int, seed
         available = np.flatnonzero(scorable(rows) & ~held)
         keep = ~scorable(rows)
         keep[available[rng.integers(len(available) - size + 1) :][:size]] = True
-        for name, fit in fit_and_predict(seeded, rows.keeping_labels(keep), held).items():
+        for name, fit in fit_and_predict(screen, seeded, rows.keeping_labels(keep), held).items():
             if not isinstance(fit, str):
-                predicted[name][held] = fit[1]
+                predicted[name][held] = fit.mean
     return predicted

@@ -4,7 +4,6 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.models.loss import aad
-from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.process import Process
 
 
@@ -37,18 +36,4 @@ def scores(process: Process, rows: Rows, predicted: Array) -> dict[str, dict[str
         name: output_scores(targets[:, column], predicted[:, column], rows.run_name)
         for column, name in enumerate(process.outputs)
         if np.isfinite(targets[:, column]).any()
-    }
-
-
-def interval_scores(measured: Array, low: Array, high: Array) -> dict[str, float]:
-    """Coverage, mean width, and the interval score (Gneiting and Raftery 2007), in which width has a cost."""
-    use = np.isfinite(measured) & np.isfinite(low)
-    if not use.any():
-        return {}
-    measured, low, high = measured[use], low[use], high[use]
-    miss = np.maximum(low - measured, 0) + np.maximum(measured - high, 0)
-    return {
-        "coverage": float(np.mean(miss == 0)),
-        "width": float(np.mean(high - low)),
-        "interval_score": float(np.mean(high - low + 2 / (1 - INTERVAL_LEVEL) * miss)),
     }

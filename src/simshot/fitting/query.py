@@ -12,7 +12,9 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting import split
 from simshot.fitting.settings import FitSettings
+from simshot.screening.screen import Screen
 from simshot.simulators.loading import call_target
+from simshot.support.bounds import Bounds, data_ranges
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Training:
 
     rows: Rows
     fold: Array  # (rows,) the validation fold that judges each; -1 for none
+    dated: bool  # whether their time is seconds since the epoch
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,15 @@ def make_query(settings: FitSettings, train: Sequence[Source], test: Sequence[So
     if query.shots:
         rows = split.first_labels(rows, query.shots)
         split.require_labels(process, rows, "That is after applying query.shots.")
+    for name in np.array(process.inputs)[np.isnan(rows.x).all(axis=0)]:
+        raise SimshotError(
+            f"'{name}' is blank in every training row. Fill it in, or leave it out of the process."
+        )
+    if lacking := np.isnan(rows.x).any(axis=1).sum():
+        notes = [
+            *notes,
+            f"{lacking:,} training rows lack an input, which is estimated from the rest of the row.",
+        ]
     about = {
         "synthetic": synthetic,
         "dated": loaded.dated,
@@ -75,7 +87,16 @@ def make_query(settings: FitSettings, train: Sequence[Source], test: Sequence[So
         "test_labels": int((split.scorable(testing.rows) & testing.tested).sum()),
         "notes": notes,
     }
-    return Query(Training(rows, split.folds(process, rows, query.folds)), testing, about)
+    return Query(Training(rows, split.folds(process, rows, query.folds), loaded.dated), testing, about)
+
+
+def screen_of(settings: FitSettings, training: Training) -> Screen:
+    return Screen(settings.process, training.dated, settings.screening.enabled, settings.screening.keep)
+
+
+def input_ranges(settings: FitSettings, training: Training) -> Bounds:
+    """Where the support set is to lie. No label decides it."""
+    return data_ranges(settings.process, screen_of(settings, training).inputs_alone(training.rows))
 
 
 def _builtin(settings: FitSettings) -> Dataset:

@@ -14,7 +14,7 @@ def _listed(value: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
-class Query(Settings):
+class QuerySettings(Settings):
     train: Names
     test: Names
     shots: PositiveInt | None
@@ -24,7 +24,12 @@ class Query(Settings):
     folds: int = Field(ge=2)
 
 
-class Support(Settings):
+class Screening(Settings):
+    enabled: bool = True
+    keep: Names = Field(default_factory=list)
+
+
+class SupportSettings(Settings):
     rows: PositiveInt
     widen: NonNegativeFloat
     needed: bool = True  # derived: whether anything is pretrained on it
@@ -55,14 +60,14 @@ class Pretrain(Settings):
     needed: bool = True  # derived: whether any compared candidate starts from it
 
 
-class Training(Settings):
+class TrainingSettings(Settings):
     iterations: PositiveInt
     batch_rows: PositiveInt
     check_every: PositiveInt
     patience: PositiveInt
 
 
-class Finetune(Training):
+class Finetune(TrainingSettings):
     freeze: Names | None
     freezings: dict[str, Names | None]
     space: Rates
@@ -98,12 +103,13 @@ class Trainer(Settings):
 
 class FitSettings(Settings):
     process: Process
-    query: Query
-    support: Support
+    query: QuerySettings
+    screening: Screening = Screening()
+    support: SupportSettings
     network: Network
     pretrain: Pretrain
     finetune: Finetune
-    scratch: Training
+    scratch: TrainingSettings
     calibration: Calibration
     candidates: dict[str, dict[str, Any]]
     model: ModelChoice

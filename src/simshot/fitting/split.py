@@ -10,6 +10,7 @@ from simshot.process import Process
 
 FEWEST_RUNS = 3  # with fewer, blocks of time stand in for whole runs
 MOST_CURVE_FOLDS = 20
+BLOCK_MEMORIES = 2
 FEWEST_LABELS = 5
 # Settings are searched on this many labels (times a power of ten), so a few new samples repeat no search.
 SEARCH_SIZES = (10, 12.5, 16, 20, 25, 32, 40, 50, 63, 80)
@@ -49,6 +50,9 @@ def folds(process: Process, rows: Rows, count: int) -> Array:
     """(rows,) the fold that judges each row. Curves are few and whole, so each is left out in turn."""
     if process.traits.whole_runs:
         return blocks(process, rows, MOST_CURVE_FOLDS)
+    if process.traits.has_memory and len(labelled_runs(rows)) < FEWEST_RUNS:
+        # A shorter block is only a gap to bridge, and says nothing of the next run.
+        count = min(count, max(len(rows) // (BLOCK_MEMORIES * process.memory_rows), 2))
     fold = blocks(process, rows, count)
     for measured in np.isfinite(rows.targets).T:
         if len(set(fold[measured])) == 1:  # that fold's fit would know nothing of this output

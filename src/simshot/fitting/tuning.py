@@ -4,10 +4,12 @@ from concurrent.futures import Executor
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
+
 from simshot.data.rows import Rows
 from simshot.fitting import split
 from simshot.fitting.candidates import Candidates
-from simshot.fitting.query import Training
+from simshot.fitting.query import Training, screen_of
 from simshot.fitting.setup import Setup
 from simshot.fitting.studies import journal_of, search
 from simshot.models.base import Candidate
@@ -24,7 +26,10 @@ def tune(setup: Setup, candidates: Candidates, training: Training) -> dict[str, 
         and candidate.search_space()
         and "settings_from" not in setup.settings.candidates[name]
     }
-    rows, folds = split.searched_rows(setup.process, training.rows), int(training.fold.max()) + 1
+    if not searched:
+        return {}
+    rows = screen_of(setup.settings, training)(split.searched_rows(setup.process, training.rows)).rows
+    folds = int(training.fold.max()) + 1
     with setup.workers() as pool:
         return {name: _study(setup, name, each, rows, folds, pool) for name, each in searched.items()}
 
@@ -41,7 +46,12 @@ def _study(
         identity += [[getattr(network, field.name) for field in fields(network) if field.name != "process"]]
     code = [__name__, entry["_target_"]]
     with journal_of(setup, name, identity, code, candidate.uses_simulator) as journal:
-        study = search(setup, name, candidate, split.search_split(setup.process, rows), journal, pool)
+        train, validation = split.search_split(setup.process, rows)
+        study = search(setup, name, candidate, (train, validation), journal, pool)
+        study |= {
+            "searched_choice": dict(study["choice"]),
+            "tuned_on": np.flatnonzero(validation.labelled).tolist(),
+        }
         if (swept := f"sweep-{settings.search.trials}-{folds}") not in journal:
             fold = split.folds(setup.process, rows, folds)
             journal[swept] = as_json(sweep_iterations(candidate, study["choice"], rows, fold, pool))

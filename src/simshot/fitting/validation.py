@@ -1,74 +1,90 @@
-"""Cross-validation of every candidate, and the choice among them."""
+"""Cross-validation of every candidate."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting.candidates import Entries
-from simshot.models.average import AverageModel, blend
 from simshot.models.base import Model
-from simshot.models.loss import loss, relative_errors
+from simshot.models.belief import Belief, Question
+from simshot.models.loss import loss
+from simshot.models.signs import fit_with_signs
+from simshot.models.validated import ValidatedModel
 from simshot.process import Process
+from simshot.regression.estimate import Estimate
 from simshot.runtime.progress import Progress
+from simshot.screening.screen import Screen, Screened
 
-AVERAGE = "average"
-MOST_MEMBERS = 3
-SMALLEST_WEIGHT = 0.1
+Fitted = TypeVar("Fitted", bound=Model, covariant=True)
 
 
 @dataclass(frozen=True)
-class Validated:
+class Validated(Generic[Fitted]):
     """One candidate after cross-validation."""
 
-    model: Model  # fitted on all the rows
-    fold_models: list[Model]  # each fitted without one fold's labels
+    model: Fitted  # fitted on all the rows, and able to say how sure it is
     held_out: Array  # (rows, outputs) predictions by the model that did not see the row
+    variance: Array  # (rows, outputs) the variance that it stated for them
+    judged: Array  # (rows,) whose labels can judge it fairly
+
+    def belief(self, rows: Array) -> Belief:
+        """What it said of some held-out rows."""
+        pairs = zip(self.held_out[rows].T, self.variance[rows].T, strict=True)
+        return Belief([Estimate(mean, 0 * variance, variance) for mean, variance in pairs])
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: Model
+    mean: Array  # (held rows, outputs)
+    variance: Array
 
 
 @dataclass(frozen=True)
 class Comparison:
     process: Process
-    rows: Rows
+    screened: Screened
     fold: Array
     results: dict[str, Validated]
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str]
 
     @classmethod
     def run(
-        cls,
-        process: Process,
-        entries: Entries,
-        rows: Rows,
-        fold: Array,
-        workers: Executor,
-        progress: Progress,
+        cls, screen: Screen, entries: Entries, rows: Rows, fold: Array, workers: Executor, progress: Progress
     ) -> Self:
-        """Repeat each candidate's whole `fit` in every fold, and once more on all the rows."""
-        judged = [fold == number for number in range(fold.max() + 1)]
+        """Repeat the screening and each candidate's whole `fit` in every fold, and on all the rows."""
+        held = [fold == number for number in range(fold.max() + 1)]
         tasks = [
-            workers.submit(fit_and_predict, entries, rows, held)
-            for held in [np.zeros(len(rows), bool), *judged]
+            workers.submit(fit_and_predict, screen, entries, rows, each)
+            for each in [np.zeros(len(rows), bool), *held]
         ]
+        screened = screen(rows)
         final, *folds = [task.result() for task in progress.counted(tasks, len(tasks), "validate")]
         results, failures = {}, {}
-        for name in entries:
-            if reasons := [reason for fits in (final, *folds) if isinstance(reason := fits[name], str)]:
+        for name, entry in entries.items():
+            fits = [each[name] for each in (final, *folds)]
+            if reasons := [each for each in fits if isinstance(each, str)]:
                 failures[name] = reasons[0]
-                continue
-            models, predictions = zip(*(fits[name] for fits in (final, *folds)), strict=True)
-            held_out = np.full(rows.y.shape, np.nan)
-            for held, predicted in zip(judged, predictions[1:], strict=True):
-                held_out[held] = predicted
-            results[name] = Validated(models[0], list(models[1:]), held_out)
-        return cls(process, rows, fold, results, failures)
+            else:
+                judged = _judged(screened, fold, entry.tuned_on)
+                results[name] = _validated(
+                    [each for each in fits if isinstance(each, Fit)], held, screened.rows, judged
+                )
+        return cls(screen.process, screened, fold, results, failures)
+
+    def labels(self, *names: str) -> Rows:
+        """The rows, with only the labels that can judge all of these candidates."""
+        return self.screened.rows.keeping_labels(
+            np.all([self.results[name].judged for name in names], axis=0)
+        )
 
     def loss(self, name: str) -> float:
-        return loss(self.process, self.rows, self.results[name].held_out)
+        return loss(self.process, self.labels(name), self.results[name].held_out)
 
     def eligible(self, names: Sequence[str]) -> list[str]:
         """Those of `names` that were fitted and give every output."""
@@ -82,54 +98,42 @@ class Comparison:
             raise SimshotError(f"No model could be fitted ({reasons}). Check the data, or try model=auto.")
         return fitted
 
-    def average(self, names: Sequence[str]) -> Validated | None:
-        """The weighted average of the best few. Each fold is judged with weights from the other folds."""
-        predictions = [self.results[name].held_out for name in names]
 
-        def weights_from(use: Array) -> Array:
-            rows = self.rows.keeping_labels(use)
-            return _weights(np.array([relative_errors(self.process, rows, each) for each in predictions]))
-
-        weights = weights_from(self.fold >= 0)
-        if weights.any(axis=1).sum() < 2:
-            return None
-        held_out = np.full(self.rows.y.shape, np.nan)
-        for number in range(self.fold.max() + 1):
-            held = self.fold == number
-            held_out[held] = blend([each[held] for each in predictions], weights_from(~held))
-        used = weights.sum(axis=1) > 0
-        return self.averaged(
-            [name for name, use in zip(names, used, strict=True) if use], weights[used], held_out
-        )
-
-    def averaged(self, names: Sequence[str], weights: Array, held_out: Array | None = None) -> Validated:
-        parts = [self.results[name] for name in names]
-        fits = zip(*([part.model, *part.fold_models] for part in parts), strict=True)
-        models: list[Model] = [
-            AverageModel(self.process, dict(zip(names, fit, strict=True)), weights) for fit in fits
-        ]
-        if held_out is None:
-            held_out = blend([part.held_out for part in parts], weights)
-        return Validated(models[0], models[1:], held_out)
-
-
-def fit_and_predict(entries: Entries, rows: Rows, held: Array) -> dict[str, tuple[Model, Array] | str]:
+def fit_and_predict(screen: Screen, entries: Entries, rows: Rows, held: Array) -> dict[str, Fit | str]:
     """Fit each candidate without the `held` rows' labels and predict those, or say why it broke down."""
-    train, blind = rows.keeping_labels(~held), rows.keeping_labels(False)
-    fits: dict[str, tuple[Model, Array] | str] = {}
-    for name, (candidate, choice) in entries.items():
+    screened, is_fold = screen(rows.keeping_labels(~held)), held.any()
+    fits: dict[str, Fit | str] = {}
+    for name, entry in entries.items():
         try:
-            model = candidate.fit(train, choice)
-            fits[name] = model, model.predict(blind)[held] if held.any() else rows.y[held]
+            model = fit_with_signs(
+                entry.candidate, screened.rows, entry.fold_choice if is_fold else entry.choice
+            )
+            fits[name] = Fit(model, rows.y[held], rows.y[held])
+            if is_fold:
+                shown = replace(screened.blind, y=rows.keeping_labels(model.reads_results).y)
+                belief = model.belief(Question(shown, wanted=held))
+                fits[name] = Fit(model, belief.mean[held], belief.variance[held])
         except (FloatingPointError, np.linalg.LinAlgError) as error:
             fits[name] = str(error)
     return fits
 
 
-def _weights(errors: Array) -> Array:
-    """(candidates, outputs) weights that fall with the square of the mean squared error."""
-    errors = np.where(np.isnan(errors), np.nanmean(errors, axis=1, keepdims=True), errors) + 1e-12
-    rank = errors.argsort(axis=0, kind="stable").argsort(axis=0)
-    weights = (errors.min(axis=0) / errors) ** 4 * (rank < MOST_MEMBERS)
-    weights *= weights >= SMALLEST_WEIGHT * weights.sum(axis=0)
-    return weights / weights.sum(axis=0)
+def _judged(screened: Screened, fold: Array, tuned_on: Sequence[int]) -> Array:
+    """Not the labels that tuned it, nor those of rows with an estimated input, if enough others are left."""
+    judged, measured = fold >= 0, np.isfinite(screened.rows.targets)
+    for unfair in (np.isin(np.arange(len(fold)), tuned_on), screened.estimated):
+        if (3 * measured[judged & ~unfair].sum(axis=0) >= measured.sum(axis=0)).all():
+            judged = judged & ~unfair
+    return judged
+
+
+def _validated(fits: list[Fit], held: list[Array], rows: Rows, judged: Array) -> Validated:
+    (final, *folds), (held_out, variance) = fits, np.full((2, *rows.y.shape), np.nan)
+    for fit, its_rows in zip(folds, held, strict=True):
+        held_out[its_rows], variance[its_rows] = fit.mean, fit.variance
+    if final.model.knows_its_error or final.model.reads_results:
+        return Validated(final.model, held_out, variance, judged)
+    model = ValidatedModel.of(
+        final.model, [fit.model for fit in folds], rows.keeping_labels(judged), held_out
+    )
+    return Validated(model, held_out, model.about(held_out, []).variance, judged)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from simshot.data.load import Source
 from simshot.fitting.candidates import build_candidates
-from simshot.fitting.evaluation import Trained, evaluate
+from simshot.fitting.evaluation import evaluate
 from simshot.fitting.pretraining import pretrain
-from simshot.fitting.query import make_query
+from simshot.fitting.query import input_ranges, make_query
+from simshot.fitting.refit import Trained
 from simshot.fitting.results import Results
 from simshot.fitting.selection import select
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import make_support
 from simshot.fitting.tuning import tune
 from simshot.predictor.predictor import Predictor
-from simshot.support.bounds import data_ranges
 
 
 def fit_all(
@@ -22,10 +22,9 @@ def fit_all(
     """`table` holds cases that were exported from an outside simulator."""
     query = make_query(setup.settings, train, test)
     setup.progress.say(*query.about["notes"])
-    rows = query.training.rows
-    support = make_support(setup, data_ranges(setup.process, rows), table)
+    support = make_support(setup, input_ranges(setup.settings, query.training), table)
     pretrained = pretrain(setup, support)
-    candidates = build_candidates(setup, rows, support.about["bounds"], pretrained.network)
+    candidates = build_candidates(setup, query.training, support.about["bounds"], pretrained.network)
     studies = tune(setup, candidates, query.training)
     selection = select(setup, candidates, studies, query.training)
     return evaluate(setup, Trained(query, support, pretrained, studies, selection))

@@ -1,13 +1,15 @@
 """The interface of every model: a `Candidate` is a way of learning, and a `Model` is what it learnt."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from simshot.data.rows import Array, Rows
+from simshot.models.belief import Belief, Question
 from simshot.process import Process
 from simshot.simulators.base import Simulator
 
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 Choice = Mapping[str, Any]
 # For each setting: a list of options, or {"low", "high", "log"}, in whole numbers if both ends are.
 Space = Mapping[str, Any]
+Fit = TypeVar("Fit")
+PHYSICS_ODDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Model(ABC):
     """A fitted model. Its fields are all that is stored: arrays, JSON values, models and a simulator."""
 
     process: Process
+    knows_its_error: ClassVar[bool] = False  # otherwise validation finds it
+    reads_results: ClassVar[bool] = False  # whether it is shown earlier labels: only a baseline may be
 
     @abstractmethod
     def predict(self, rows: Rows) -> Array:
@@ -39,17 +45,39 @@ class Model(ABC):
         return self.predict(rows)[hold - 1 :: hold]
 
     def parts(self) -> list["Model"]:
-        """The models that this one is built from. One that has any also writes `from_parts`."""
+        """The models that this one is built from."""
         return []
 
-    def from_parts(self, rows: Rows, predictions: list[Array]) -> Array:
-        """The same as `predict`, given what each of `parts` predicts."""
-        raise NotImplementedError
+    def believe(self, question: Question, parts: list[Belief]) -> Belief:
+        """Its answer, given those of its `parts`. One that is not a `BayesianModel` states no doubt."""
+        rows = question.rows
+        mean = self.settle(rows.x, float(rows.time[0])) if question.settled else self.predict(rows)
+        return Belief.exact(mean, question.joint)
 
     @classmethod
-    def predict_many(cls, models: Sequence[Self], rows: Rows) -> list[Array]:
-        """Each model's predictions. A class whose models can share work does so here."""
-        return [model.predict(rows) for model in models]
+    def believe_many(cls, models: Sequence[Self], question: Question) -> list[Belief]:
+        """The answers of models that have no parts. A class whose models can share work does so here."""
+        return [model.believe(question, []) for model in models]
+
+    def belief(self, question: Question) -> Belief:
+        """Its answer, for which like parts, however deep they lie, work together."""
+        alike = defaultdict(list)
+        for leaf in self._leaves():
+            alike[type(leaf)].append(leaf)
+        known = {
+            id(leaf): answer
+            for kind, leaves in alike.items()
+            for leaf, answer in zip(leaves, kind.believe_many(leaves, question), strict=True)
+        }
+
+        def assemble(model: Model) -> Belief:
+            parts = model.parts()
+            return model.believe(question, list(map(assemble, parts))) if parts else known[id(model)]
+
+        return assemble(self)
+
+    def _leaves(self) -> list["Model"]:
+        return [leaf for part in self.parts() for leaf in part._leaves()] or [self]
 
     def calibrated(self) -> "SimulatorModel | None":
         """The calibrated simulator that this model is, or is built from."""
@@ -65,6 +93,22 @@ class Model(ABC):
 
 
 @dataclass(frozen=True)
+class BayesianModel(Model):
+    """A model that writes `believe` in place of `predict`, and so says how sure it is of each row."""
+
+    knows_its_error = True
+
+    @abstractmethod
+    def believe(self, question: Question, parts: list[Belief]) -> Belief: ...
+
+    def predict(self, rows: Rows) -> Array:
+        return self.belief(Question(rows)).mean
+
+    def settle(self, x: Array, time: float = 0.0) -> Array:
+        return self.belief(Question.settling(self.process, x, time)).mean
+
+
+@dataclass(frozen=True)
 class Context:
     """What every candidate may use. None of it comes from a plant label."""
 
@@ -76,6 +120,12 @@ class Context:
     accelerator: str = "cpu"
     calibration_starts: int = 3
     memo: dict[str, Any] = field(default_factory=dict)  # fits that candidates share, keyed by their rows
+
+    def remembered(self, name: str, rows: Rows, fit: Callable[[], Fit]) -> Fit:
+        """The result of `fit`, which runs once for these rows."""
+        if (key := f"{name} {rows.digest()}") not in self.memo:
+            self.memo[key] = fit()
+        return self.memo[key]
 
 
 @dataclass(frozen=True)
@@ -93,8 +143,9 @@ class Candidate(ABC):
     """Everything that reads labels happens in `fit`, so that a fold can repeat it honestly."""
 
     context: Context
-    uses_simulator: ClassVar[bool] = True
+    uses_simulator: ClassVar[bool] = False
     is_network: ClassVar[bool] = False
+    needs_every_output: ClassVar[bool] = False  # measured: a curve process may have some that are not
 
     @property
     def description(self) -> str:
@@ -104,6 +155,15 @@ class Candidate(ABC):
     def obstacle(self) -> str | None:
         """Why this candidate cannot model the process, if it cannot."""
         return None
+
+    def obstacle_in(self, rows: Rows) -> str | None:
+        """Why it does not suit these training rows, if it does not."""
+        measured = np.isfinite(rows.targets).any(axis=0).all()
+        return "an output was never measured" if self.needs_every_output and not measured else None
+
+    def plausibility(self, rows: Rows) -> float:
+        """Its weight in the average before any validation. Physics holds where the labels do not reach."""
+        return PHYSICS_ODDS if self.uses_simulator else 1.0
 
     def search_space(self) -> Space:
         return {}

@@ -1,64 +1,69 @@
 """The simulator as a model: untouched, or calibrated to the plant."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
-from simshot.calibration.calibrate import calibrate, calibrate_sensors, through_sensors
+from simshot.calibration.discrepancy import Calibration, calibrate
+from simshot.calibration.least_squares import best_fit, with_readings
+from simshot.calibration.prior import Prior
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Candidate, Choice, Context, Model
-from simshot.simulators.base import Simulator
-from simshot.simulators.replay import named_inputs, replay, stack
+from simshot.models.belief import Belief, Question
+from simshot.process import Process
+from simshot.regression.scaling import Logarithms
+from simshot.simulators.base import Named, Simulator
+from simshot.simulators.replay import replay, stack
 
-MOST_SHARED_ROWS = 2000  # beyond this a call's fixed cost no longer matters, and sharing only takes memory
+MOST_SHARED_CASES = 50_000  # beyond this a call's fixed cost no longer matters, and sharing only takes memory
 
 
 @dataclass(frozen=True)
 class SimulatorModel(Model):
     simulator: Simulator
     estimates: dict[str, dict[str, Any]] = field(default_factory=dict)  # empty: every parameter is nominal
-    sensor_curves: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, process: Process, simulator: Simulator, point: Array) -> Self:
+        """With the parameters at a point of their prior, and nothing said of their ranges."""
+        values = Prior.of(simulator.parameters).values(point[None])
+        return cls(process, simulator, {name: {"value": value.item()} for name, value in values.items()})
 
     @property
     def parameters(self) -> dict[str, Array]:
-        return {name: np.array([estimate["value"]]) for name, estimate in self.estimates.items()}
+        return {
+            name: np.array([self.estimates[name]["value"] if self.estimates else declared.nominal])
+            for name, declared in self.simulator.parameters.items()
+        }
 
     def predict(self, rows: Rows) -> Array:
-        process, curves = self.process, self.sensor_curves
-        rows = replace(rows, given=through_sensors(process, curves, rows.given, back=True))
-        simulated = stack(replay(self.simulator, process, rows, self.parameters), process.outputs)[0]
-        return through_sensors(process, curves, simulated)
+        return self._simulate(Question(rows), self.parameters)[0]
+
+    def settle(self, x: Array, time: float = 0.0) -> Array:
+        return self._simulate(Question.settling(self.process, x, time), self.parameters)[0]
 
     @classmethod
-    def predict_many(cls, models: Sequence[Self], rows: Rows) -> list[Array]:
-        """In one call of the simulator, with a set of parameters for each model."""
-        process, simulator = models[0].process, models[0].simulator
-        # With a sensor curve, a model reads the starting measurements its own way, so it needs its own call.
-        alike = [
-            each for each in models if each.estimates and not (each.sensor_curves and process.start_rows)
-        ]
-        if not alike or len(rows) > MOST_SHARED_ROWS:
-            return super().predict_many(models, rows)
-        sets = {
-            name: np.concatenate([each.parameters[name] for each in alike]) for name in alike[0].estimates
-        }
-        simulated = stack(replay(simulator, process, rows, sets), process.outputs)
-        shared = {
-            id(each): through_sensors(process, each.sensor_curves, y)
-            for each, y in zip(alike, simulated, strict=True)
-        }
-        return [shared[id(each)] if id(each) in shared else each.predict(rows) for each in models]
+    def believe_many(cls, models: Sequence[Self], question: Question) -> list[Belief]:
+        """In as few calls of the simulator as suit, with one set of parameters for each distinct model."""
+        names = list(models[0].simulator.parameters)
+        values = np.array([[model.parameters[name].item() for name in names] for model in models])
+        distinct, which = np.unique(values, axis=0, return_inverse=True)
+        calls = min(len(distinct), len(distinct) * len(question.rows) // MOST_SHARED_CASES + 1)
+        batches = (dict(zip(names, batch.T, strict=True)) for batch in np.array_split(distinct, calls))
+        simulated = [each for batch in batches for each in models[0]._simulate(question, batch)]
+        return [Belief.exact(simulated[index], question.joint) for index in which]
+
+    def _simulate(self, question: Question, parameters: Named) -> Array:
+        """(parameter sets, rows, outputs)"""
+        settled = question.settled and self.process.traits.has_memory
+        return stack(
+            replay(self.simulator, self.process, question.rows, parameters, settled), self.process.outputs
+        )
 
     def calibrated(self) -> Self | None:
         return self if self.estimates else None
-
-    def settle(self, x: Array, time: float = 0.0) -> Array:
-        if self.process.traits.time_is_input:
-            return super().settle(x, time)
-        settled = self.simulator.settle(named_inputs(self.process, x), self.parameters)
-        return through_sensors(self.process, self.sensor_curves, stack(settled.values, self.process.outputs))
 
     def findings(self) -> list[dict[str, Any]]:
         rows = [
@@ -79,6 +84,7 @@ class SimulatorModel(Model):
 @dataclass(frozen=True)
 class Untouched(Candidate):
     description = "the simulator, untouched"
+    uses_simulator = True
 
     def obstacle(self) -> str | None:
         return None if self.context.simulator else "it needs a simulator that is a Python class"
@@ -98,18 +104,31 @@ class Calibrated(Untouched):
         return super().obstacle()
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        return calibrated_simulator(self.context, train)
+        simulator, point = self.context.simulator, least_squares_point(self.context, train)
+        assert simulator
+        # The fit's own curvature would take the simulator's structure for right.
+        posterior = joint_calibration(self.context, train).posterior.about(point)
+        return SimulatorModel(
+            self.context.process, simulator, posterior.estimates(Prior.of(simulator.parameters))
+        )
 
 
-def calibrated_simulator(context: Context, train: Rows, sensors: bool = False) -> SimulatorModel:
-    """Several candidates build on the same calibration, so the context remembers it."""
-    simulator, process = context.simulator, context.process
+def least_squares_point(context: Context, train: Rows) -> Array:
+    """Several candidates build on it, so the context remembers it."""
+    simulator, starts = context.simulator, context.calibration_starts
     assert simulator
     if not simulator.parameters:
-        return SimulatorModel(process, simulator)
-    key = f"calibration {train.digest()}"
-    if key not in context.memo:
-        context.memo[key] = calibrate(simulator, process, train, context.calibration_starts, context.seed)
-    found = calibrate_sensors(simulator, process, train, context.memo[key]) if sensors else context.memo[key]
-    estimates = {name: asdict(estimate) for name, estimate in found.estimates.items()}
-    return SimulatorModel(process, simulator, estimates, found.sensor_curves)
+        return np.empty(0)
+    return context.remembered(
+        "least squares", train, lambda: best_fit(simulator, context.process, train, starts, context.seed)
+    )
+
+
+def joint_calibration(context: Context, train: Rows) -> Calibration:
+    def fit() -> Calibration:
+        simulator, process = context.simulator, context.process
+        assert simulator
+        start = with_readings(simulator, process, train, least_squares_point(context, train))
+        return calibrate(simulator, process, train, Logarithms.suiting(train.x), start)
+
+    return context.remembered("joint", train, fit)

@@ -1,94 +1,75 @@
-"""A base model plus a learnt correction. The base is the calibrated simulator, or a sparse linear model."""
+"""The calibrated simulator plus a learnt correction, fitted together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from simshot.calibration import solver
+from simshot.calibration.discrepancy import error_record
+from simshot.calibration.prior import Prior
 from simshot.data.rows import Array, Rows
-from simshot.models import gaussian_process
-from simshot.models.base import Candidate, Choice, Model
-from simshot.models.features import LAG_SHARES, with_history
-from simshot.models.linear import ForwardSelection
-from simshot.models.physics import Untouched, calibrated_simulator
-from simshot.process import Process
-
-WIDE_RATIO = 1.5  # over a narrower range, adding and multiplying are the same
+from simshot.models.base import BayesianModel, Choice, Model
+from simshot.models.belief import Belief, Question
+from simshot.models.physics import SimulatorModel, Untouched, joint_calibration
+from simshot.regression.gaussian import Regression
+from simshot.regression.scaling import Logarithms
 
 
 @dataclass(frozen=True)
-class CorrectedModel(Model):
-    base: Model
-    corrections: list[gaussian_process.Fitted]  # one for each output
-    multiplies: list[bool]  # whether that output's correction is a factor
-
-    def predict(self, rows: Rows) -> Array:
-        return self.from_parts(rows, [self.base.predict(rows)])
+class ResidualModel(BayesianModel):
+    base: SimulatorModel
+    logs: Logarithms
+    corrections: list[Regression]  # one for each output
+    point: Array  # the parameters' posterior, over the points of their prior
+    doubts: Array  # (parameters, parameters) a factor of its covariance
+    slopes: list[Array]  # for each output, the simulator's by the point at the labels
 
     def parts(self) -> list[Model]:
-        return [self.base]
+        return [self.base, *self._nudged]
 
-    def from_parts(self, rows: Rows, predictions: list[Array]) -> Array:
-        (base,) = predictions
-        return self._corrected(_features(self.process, rows, base), base)
+    @cached_property
+    def _nudged(self) -> list[Model]:
+        """The simulator with each parameter moved a little, to carry their doubt into the prediction."""
+        return [
+            SimulatorModel.at(self.process, self.base.simulator, at) for at in solver.nudged(self.point)[0]
+        ]
 
-    def settle(self, x: Array, time: float = 0.0) -> Array:
-        base, copies = self.base.settle(x, time), 1 + len(LAG_SHARES) * (self.process.traits.has_memory)
-        return self._corrected(np.tile(np.hstack([x, base]), copies), base)
-
-    def _corrected(self, features: Array, base: Array) -> Array:
-        learnt = np.column_stack([gaussian_process.predict(fitted, features) for fitted in self.corrections])
-        return np.where(self.multiplies, base * np.exp(learnt * self.multiplies), base + learnt)
+    def believe(self, question: Question, parts: list[Belief]) -> Belief:
+        rows, base, moves = question.rows, parts[0].mean, solver.nudged(self.point)[1]
+        inputs, estimates = self.logs(rows.x), []
+        for output, (correction, at_labels) in enumerate(zip(self.corrections, self.slopes, strict=True)):
+            simulated = np.column_stack([part.outputs[output].mean for part in parts])
+            here = np.nan_to_num((simulated[:, 1:] - simulated[:, :1]) / moves)
+            record = error_record(self.process, rows, inputs, base, output, question.settled)
+            slopes = here @ self.doubts, at_labels @ self.doubts
+            error = question.answered(
+                partial(correction.estimate, record, joint=question.joint, slopes=slopes)
+            )
+            estimates.append(replace(error, mean=base[:, output] + error.mean))
+        return Belief(estimates)
 
     def findings(self) -> list[dict[str, Any]]:
         return self.base.findings()
 
 
 @dataclass(frozen=True)
-class GaussianProcess(Candidate):
-    """Far from its data a Gaussian process falls back on its base, so it gets one that extrapolates."""
-
-    uses_simulator = False
-    description = "a regression on a few inputs, corrected by a Gaussian process"
-
-    def obstacle(self) -> str | None:
-        return "it does not keep the shape of a curve" if self.context.process.traits.time_is_input else None
-
-    def fit(self, train: Rows, choice: Choice) -> Model:
-        return _with_corrections(ForwardSelection(self.context).fit(train, {}), train)
-
-
-@dataclass(frozen=True)
 class Residual(Untouched):
     description = "the calibrated simulator plus a learnt correction"
+    needs_every_output = True
 
-    def obstacle(self) -> str | None:
-        return super().obstacle() or GaussianProcess(self.context).obstacle()
+    def plausibility(self, rows: Rows) -> float:
+        return 2 * super().plausibility(rows)  # every simulator lacks something
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        return _with_corrections(calibrated_simulator(self.context, train, sensors=True), train)
-
-
-def _features(process: Process, rows: Rows, base: Array) -> Array:
-    # A row that the simulator failed on must not blank the history of all later ones.
-    solved = np.isfinite(base).all(axis=1)
-    latest = np.maximum.accumulate(np.where(solved, np.arange(len(base)), solved.argmax()))
-    return with_history(process, rows, np.hstack([rows.x, base[latest]]))
-
-
-def _with_corrections(model: Model, train: Rows) -> CorrectedModel:
-    process, base = model.process, model.predict(train)
-    features = _features(process, train, base)
-    corrections, multiplies = [], []
-    for name, labels, guesses in zip(process.outputs, train.targets.T, base.T, strict=True):
-        if not (use := np.isfinite(labels - guesses)).any():
-            raise FloatingPointError(f"no label of '{name}' is left to learn from")
-        y, where = labels[use], (train.time, train.run)
-        fitted, as_factor = gaussian_process.fit(features, labels - guesses, *where), False
-        if y.max() > WIDE_RATIO * y.min() > 0 and guesses[use].min() > 0:
-            factor = gaussian_process.fit(features, np.log(labels / np.where(use, guesses, np.nan)), *where)
-            if factor["evidence"] - np.log(y).sum() > fitted["evidence"]:
-                fitted, as_factor = factor, True
-        corrections.append(fitted)
-        multiplies.append(as_factor)
-    return CorrectedModel(process, model, corrections, multiplies)
+        process, simulator, found = (
+            self.context.process,
+            self.context.simulator,
+            joint_calibration(self.context, train),
+        )
+        assert simulator
+        posterior = found.posterior
+        base = SimulatorModel(process, simulator, posterior.estimates(Prior.of(simulator.parameters)))
+        doubts, logs = np.linalg.cholesky(posterior.covariance), Logarithms.suiting(train.x)
+        return ResidualModel(process, base, logs, found.corrections, posterior.point, doubts, found.slopes)

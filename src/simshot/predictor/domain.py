@@ -1,104 +1,77 @@
-"""Where a model has grounds to speak: near the plant's data, where only the simulator went, or neither."""
+"""Where a model has grounds to speak: where it has labels, where only the simulator went, or neither."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from simshot.data.rows import Array
+from simshot.data.rows import Array, Rows
+from simshot.predictor.region import Region, box_around, box_distances
+from simshot.process import Process
+from simshot.regression.history import lagged
 
 LABELS = np.array(["plant", "simulator", "outside"], dtype=object)
-MARGIN = 0.1  # a region reaches this share beyond the rows that define it
-SHRINKAGE = 1e-3  # no direction counts as narrower than √this of an input's own spread
-LANDMARKS = 128
-SMALLEST_REACH = 0.5  # standard deviations
-BLOCKS = 5
-CHUNK = 8192
-
-
-@dataclass(frozen=True)
-class Region:
-    """Inside the range of each input, inside their joint ellipsoid, and not in a hole between the rows."""
-
-    box: Array  # (2, inputs)
-    centre: Array
-    covariance: Array
-    whitening: Array  # removes scale and correlation, so that length is Mahalanobis distance
-    radius: float
-    landmarks: Array  # whitened rows, spread over the region
-    reach: float  # how far from the nearest landmark an unseen block of the rows lay
-
-    @classmethod
-    def around(cls, x: Array) -> Self:
-        centre, span = x.mean(axis=0), np.ptp(x, axis=0)
-        slack = 1e-6 * np.abs(centre) + 1e-12
-        box = np.array([x.min(axis=0) - MARGIN * span - slack, x.max(axis=0) + MARGIN * span + slack])
-        x = x[:: len(x) // 5000 + 1]
-        covariance = np.atleast_2d(np.cov(x.T, bias=True))
-        scale = np.sqrt(np.diag(covariance)) + slack
-        values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-        whitening = vectors / np.sqrt(values + SHRINKAGE) / scale[:, None]
-        white = (x - centre) @ whitening
-        chosen = _far_apart(white)
-        block = np.arange(len(x)) * BLOCKS // len(x)
-        unseen = [
-            _nearest(white[block == number], others)
-            for number in np.unique(block)
-            if len(others := white[chosen[block[chosen] != number]])
-        ]
-        reach = max(np.quantile(np.concatenate([[0], *unseen]), 0.99), _nearest(white, white[chosen]).max())
-        radius = np.quantile(np.linalg.norm(white, axis=1), 0.995, method="higher")
-        sizes = [float((1 + MARGIN) * max(size, SMALLEST_REACH)) for size in (radius, reach)]
-        return cls(box, centre, covariance, whitening, sizes[0], white[chosen], sizes[1])
-
-    def distance(self, x: Array) -> Array:
-        """(rows,) at most 1 inside the region, and continuous, so that an optimiser can respect it."""
-        white = (x - self.centre) @ self.whitening
-        ellipsoid = np.sqrt(np.einsum("ij,ij->i", white, white)) / self.radius
-        return np.maximum.reduce(
-            [box_distance(self.box, x), ellipsoid, _nearest(white, self.landmarks) / self.reach]
-        )
+MOST_MAJOR = 8  # inputs that are judged together: those that move the outputs most
+RECENT = 0.25  # the lag, in memories, through which a row's history is seen
 
 
 @dataclass(frozen=True)
 class Domain:
-    plant: Region
+    plant: Region  # over a row's coordinates
     simulated: Array | None = None  # (2, coordinates) the support set's ranges; None if the model uses none
     cases: Region | None = None  # an exported table need not fill those ranges
     case_columns: list[int] | None = None  # the coordinates that `cases` is over
+    histories: Array | None = None  # (2, inputs) the range of `recent` near the labels, if there is a memory
+
+    @classmethod
+    def of(cls, process: Process, rows: Rows, effects: Array) -> Self:
+        """`effects` is (inputs, outputs): how far each input moves each output."""
+        vouched = vouched_for(process, rows)
+        shares = (effects / (effects.max(axis=0) + 1e-300)).max(axis=1)
+        major = (-shares).argsort(kind="stable").argsort() < MOST_MAJOR
+        if process.traits.time_is_input:  # a measured point vouches for its curve from time zero
+            known = rows[vouched]
+            along = [replace(known, time=known.time * share).coordinates(process) for share in (1, 0.5, 0)]
+            return cls(Region.around(np.vstack(along), np.append(major, True)))
+        histories = box_around(recent(process, rows)[vouched]) if process.traits.has_memory else None
+        return cls(Region.around(rows.x[vouched], major), histories=histories)
 
     def simulator_distance(self, x: Array) -> Array:
         if self.simulated is None:
             return np.full(len(x), np.inf)
-        distance = box_distance(self.simulated, x)
+        distance = box_distances(self.simulated, x).max(axis=1)
         return np.maximum(distance, self.cases.distance(x[:, self.case_columns])) if self.cases else distance
 
     def label(self, x: Array) -> Array:
-        """(rows,) 'plant', 'simulator' or 'outside' for (rows, coordinates)."""
-        return LABELS[
-            np.where(self.plant.distance(x) <= 1, 0, np.where(self.simulator_distance(x) <= 1, 1, 2))
-        ]
+        """(rows,) 'plant', 'simulator' or 'outside' for (rows, coordinates), whatever their history."""
+        return LABELS[self._ranks(x)]
+
+    def judge(self, process: Process, rows: Rows) -> tuple[Array, Array]:
+        """(rows,) each row's label, and the coordinate that most keeps it from being 'plant', or -1."""
+        x = rows.coordinates(process)
+        ranks, at_fault = self._ranks(x), np.full(len(x), -1)
+        at_fault[ranks > 0] = self.plant.oddest(x[ranks > 0])
+        if self.histories is not None:
+            history = recent(process, rows)
+            distances = box_distances(self.histories, history) / self.plant.slack
+            simulated = self.simulated is not None and box_distances(self.simulated, history).max(axis=1) <= 1
+            by_history = np.where(distances.max(axis=1) <= 1, 0, np.where(simulated, 1, 2))
+            at_fault = np.where(by_history > ranks, distances.argmax(axis=1), at_fault)
+            ranks = np.maximum(ranks, by_history)
+        return LABELS[ranks], at_fault
+
+    def _ranks(self, x: Array) -> Array:
+        return np.where(self.plant.distance(x) <= 1, 0, np.where(self.simulator_distance(x) <= 1, 1, 2))
 
 
-def box_distance(box: Array, x: Array) -> Array:
-    return (np.abs(x - box.mean(axis=0)) / ((box[1] - box[0]) / 2 * (1 + 1e-9) + 1e-12)).max(axis=1)
+def vouched_for(process: Process, rows: Rows) -> Array:
+    """(rows,) whether a label says something of the row: its own, or one that soon follows."""
+    index = np.arange(len(rows))
+    following = np.minimum.accumulate(np.where(rows.labelled, index, len(rows))[::-1])[::-1]
+    same_run = np.append(rows.run, -1)[following] == rows.run
+    return same_run & (following - index <= process.history_rows // 2)
 
 
-def _far_apart(points: Array) -> Array:
-    """Indices of up to LANDMARKS points, each the farthest from those before it."""
-    chosen, distance = [0], np.full(len(points), np.inf)
-    while len(chosen) < LANDMARKS:
-        distance = np.minimum(distance, ((points - points[chosen[-1]]) ** 2).sum(axis=1))
-        if not distance.any():
-            break
-        chosen.append(int(distance.argmax()))
-    return np.array(chosen)
-
-
-def _nearest(points: Array, landmarks: Array) -> Array:
-    lengths, squared = (landmarks**2).sum(axis=1), np.einsum("ij,ij->i", points, points)
-    for start in range(0, len(points), CHUNK):
-        squared[start : start + CHUNK] += (lengths - points[start : start + CHUNK] @ (2 * landmarks.T)).min(
-            axis=1
-        )
-    return np.sqrt(np.maximum(squared, 0))
+def recent(process: Process, rows: Rows) -> Array:
+    """(rows, inputs) where each input has lately been."""
+    return lagged(rows, rows.x, RECENT * process.memory_rows) if process.traits.has_memory else rows.x

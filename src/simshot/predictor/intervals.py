@@ -1,58 +1,86 @@
-"""90% intervals, from held-out errors and the spread between models."""
+"""From the variance that a model states to a 90% interval that holds."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from simshot.data.correlation import independent_count
 from simshot.data.rows import Array, Rows
+from simshot.models.belief import Belief
+from simshot.regression.estimate import Estimate
 
 INTERVAL_LEVEL = 0.9
-# The share of the error variance that grows with the prediction's square: from constant to relative errors.
-RELATIVE_SHARES = np.array([0.0, 0.5, 0.9, 0.99, 0.999])
 FEWEST_DEGREES = 2.0
+OWN_SAMPLES = 4  # what a model's own account of its error is worth, beside the errors of validation
 
 
 @dataclass(frozen=True)
 class Intervals:
-    """Half-width = t · √(constant + relative · prediction² + spread²). Each field is (outputs,).
+    """Half-width = t · √(inflation · stated variance + level). Each field is (outputs,).
 
-    Errors that follow each other in time, or share a run, count as fewer samples. Student's t with that many
-    degrees of freedom widens the interval when the error's size is itself poorly known.
+    Errors that follow each other in time, or share a run, count as fewer samples. Student's t widens the
+    interval when the error's size is itself poorly known.
     """
 
-    constant: Array
-    relative: Array
+    inflation: Array
+    level: Array  # the variance of the mean error, which few independent labels leave open
+    degrees: Array
     independent_samples: Array
 
     @classmethod
-    def fit(cls, rows: Rows, held_out: Array) -> Self:
-        fits = [
-            _fit_output(y, predicted, rows.run)
-            for y, predicted in zip(rows.targets.T, held_out.T, strict=True)
-        ]
+    def fit(cls, rows: Rows, held_out: Array, variance: Array, is_own: bool) -> Self:
+        """The variance `is_own` if the model stated it before it saw those errors."""
+        fits = []
+        for errors, stated in zip((rows.targets - held_out).T, variance.T, strict=True):
+            standardised = errors / np.sqrt(np.fmax(stated, 1e-300))
+            if not (known := np.isfinite(standardised)).any():
+                fits.append((1.0, 0.0, 0.0, 0.0))
+                continue
+            samples = independent_count(standardised[known], rows.run[known])
+            excess = (OWN_SAMPLES + samples * _variance(standardised[known])) / (OWN_SAMPLES + samples)
+            # Validation stays among the labels: it can show that a model is too sure, but not the opposite.
+            inflation = max(excess, 1.0)
+            if is_own:  # half-way: the folds lacked labels that the model has, and erred the more for it
+                level = _variance(errors[known]) / samples
+                fits.append((np.sqrt(inflation), level, samples + OWN_SAMPLES, samples))
+            else:
+                fits.append((inflation, 0.0, samples, samples))
         return cls(*np.array(fits).T)
+
+    def widened(self, belief: Belief) -> Belief:
+        parts = zip(belief.outputs, self.inflation, self.level, strict=True)
+        return Belief([Estimate(e.mean, e.lasting * by + level, e.passing * by) for e, by, level in parts])
+
+    @property
+    def usable_degrees(self) -> Array:
+        return np.maximum(self.degrees, FEWEST_DEGREES)
 
     @property
     def factor(self) -> Array:
-        return stdtrit(np.maximum(self.independent_samples, FEWEST_DEGREES), (1 + INTERVAL_LEVEL) / 2)
+        return stdtrit(self.usable_degrees, (1 + INTERVAL_LEVEL) / 2)
 
-    def half_width(self, predicted: Array, spread: Array) -> Array:
-        """NaN for an output that was never measured: nothing is known of its error."""
-        return self.factor * np.sqrt(self.constant + self.relative * predicted**2 + spread**2)
+    @property
+    def measured(self) -> Array:
+        """Of an output that never was, nothing is known of the error."""
+        return self.independent_samples > 0
 
 
-def _fit_output(measured: Array, predicted: Array, run: Array) -> tuple[float, float, float]:
-    use = np.isfinite(measured - predicted)
+def interval_scores(measured: Array, low: Array, high: Array) -> dict[str, float]:
+    """Coverage, mean width, and the interval score (Gneiting and Raftery 2007), in which width has a cost."""
+    use = np.isfinite(measured) & np.isfinite(low)
     if not use.any():
-        return np.nan, np.nan, 0.0
-    errors, squares = (measured - predicted)[use], predicted[use] ** 2
-    typical = squares.mean() or 1.0
-    shapes = 1 - RELATIVE_SHARES[:, None] * (1 - squares / typical)
-    variances = (errors**2 / shapes).mean(axis=1)
-    best = (np.log(variances + 1e-300) + np.log(shapes).mean(axis=1)).argmin()  # the likeliest shape
-    share, variance = RELATIVE_SHARES[best], variances[best]
-    samples = independent_count(errors / np.sqrt(shapes[best]), run[use])
-    return variance * (1 - share), variance * share / typical, samples
+        return {}
+    measured, low, high = measured[use], low[use], high[use]
+    miss = np.maximum(low - measured, 0) + np.maximum(measured - high, 0)
+    return {
+        "coverage": float(np.mean(miss == 0)),
+        "width": float(np.mean(high - low)),
+        "interval_score": float(np.mean(high - low + 2 / (1 - INTERVAL_LEVEL) * miss)),
+    }
+
+
+def _variance(errors: Array) -> float:
+    """Of the normal law with the same 90% range, which one wild error hardly moves."""
+    return float(np.quantile(np.abs(errors), INTERVAL_LEVEL) / ndtri((1 + INTERVAL_LEVEL) / 2)) ** 2

@@ -12,67 +12,40 @@ from simshot.data.load import Request, Source, load_for_prediction
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.models.base import Model
-from simshot.models.together import predict_together
-from simshot.predictor.bias import best_gains, running_bias
+from simshot.models.belief import Belief, Question
+from simshot.predictor.bias import running_bias
 from simshot.predictor.domain import Domain
+from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.intervals import Intervals
+from simshot.predictor.prediction import Prediction
 from simshot.process import FileFormat, Process
+from simshot.regression.blanks import Filler
+from simshot.regression.estimate import Estimate
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs
 
-SPREAD_MODELS = 3  # each costs one more pass at prediction time
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """Each array is (rows, outputs), except `domain`, which is (rows,)."""
-
-    mean: Array
-    low: Array
-    high: Array
-    domain: Array
-
-    def __getitem__(self, index: Array) -> Self:
-        return type(self)(self.mean[index], self.low[index], self.high[index], self.domain[index])
-
-    def columns(self, process: Process) -> dict[str, Array]:
-        parts = {"": self.mean, "_low": self.low, "_high": self.high}
-        named = {
-            name + suffix: values[:, output]
-            for output, name in enumerate(process.outputs)
-            for suffix, values in parts.items()
-        }
-        return named | {"domain": self.domain}
+GUESSES = 4  # pairs of values for a row's blank inputs
+MOST_JOINT_ROWS = 3000
 
 
 @dataclass(frozen=True)
 class Predictor:
     name: str  # the candidate that won
     model: Model
-    fold_models: list[Model]  # the same, each fitted without one fold: their disagreement is the spread
     intervals: Intervals
     domain: Domain
     bias_gains: Array
     seen: Array  # a hash of each label that it learnt from
     held_out: Array  # its out-of-fold predictions of those labels
+    ignorance: Ignorance | None = None  # a model of format 1 has none, and no `filler` or `rows`
+    filler: Filler | None = None
+    table_signs: Array | None = None  # (inputs, outputs) the directions that an exported table shows
     simulator: Simulator | None = None
     synthetic: bool = False  # whether it learnt from synthetic data
     advice: dict[str, Any] = field(default_factory=dict)  # the project's `advice` settings
-    rows: Rows | None = None  # what it learnt from; a model of format 1 has not kept them
+    rows: Rows | None = None  # what it learnt from, before screening
     dated: bool = False  # whether their time is seconds since the epoch
     file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
-
-    @classmethod
-    def of(
-        cls, name: str, models: Sequence[Model], rows: Rows, held_out: Array, domain: Domain, **rest: Any
-    ) -> Self:
-        """From the final model and then the folds' models, and their out-of-fold predictions for `rows`."""
-        final, *folds = models
-        intervals, gains = Intervals.fit(rows, held_out), best_gains(final.process, rows, held_out)
-        seen = label_hashes(rows)
-        return cls(
-            name, final, folds, intervals, domain, gains, seen, held_out[rows.labelled], rows=rows, **rest
-        )
 
     @property
     def process(self) -> Process:
@@ -106,16 +79,36 @@ class Predictor:
             columns[name] = values[request.position]
             columns[name][missing] = np.nan
         result = pd.DataFrame(columns, index=_index_of(data, len(missing)), copy=False)
-        failed = np.count_nonzero(~missing & np.isnan(prediction.mean[request.position]).any(axis=1))
-        note = f"{failed:,} of {len(missing):,} rows are blank because the simulator failed on them."
-        result.attrs["notes"] = request.notes + [note] * bool(failed)
+        result.attrs["notes"] = self._notes(request, prediction) + request.notes
         return result
+
+    def sample(self, data: Source | Sequence[Source], count: int = 1000, seed: int = 0) -> Array:
+        """(count, rows, outputs) results that might be measured at the rows of `data`, drawn jointly."""
+        request = self.request(data)
+        if len(request.rows) > MOST_JOINT_ROWS:
+            raise SimshotError(f"Joint samples are for at most {MOST_JOINT_ROWS:,} rows. Give fewer.")
+        belief = self.belief(Question(request.rows, joint=True))
+        samples = belief.samples(count, self.intervals.usable_degrees, np.random.default_rng(seed))
+        samples = np.clip(samples, *self._possible)[:, request.position]
+        return np.where(request.position[:, None] < 0, np.nan, samples)
+
+    def _notes(self, request: Request, prediction: Prediction) -> list[str]:
+        asked = request.position[request.position >= 0]
+        lacking, failed = (np.isnan(each[asked]).any(axis=1) for each in (request.rows.x, prediction.mean))
+        remedy = "which is estimated, so their intervals are wider" if self.filler else "and are left blank"
+        counted = {
+            f"lack an input, {remedy}": lacking,
+            "are blank because the simulator failed on them": failed & ~lacking,
+        }
+        total = len(request.position)
+        notes = [f"{rows.sum():,} of {total:,} rows {why}." for why, rows in counted.items() if rows.any()]
+        return prediction[asked].departures(self.process) + notes
 
     def refuse_unfit(self, rows: Rows) -> None:
         """Refuse rows that are impossible, or too few to tell the state of the process."""
         process = self.process
         if self.simulator:
-            self.simulator.check(named_inputs(process, rows.x))
+            self.simulator.check(named_inputs(process, self.filled(rows).x))
         longest = max(run.stop - run.start for run in rows.runs)
         if longest < process.history_rows and np.isnan(rows.given).all():
             remedy = (
@@ -133,15 +126,49 @@ class Predictor:
         ).T
         return np.nan_to_num(least, nan=-np.inf), np.nan_to_num(most, nan=np.inf)
 
-    def predict_rows(self, rows: Rows, correct_bias: bool = False) -> Prediction:
-        folds = self.fold_models[:: -(-len(self.fold_models) // SPREAD_MODELS)]
-        mean, *others = predict_together([self.model, *folds], rows.keeping_labels(False))
-        spread = np.sqrt(np.fmax((np.array(others) - mean) ** 2, 0).mean(axis=0))  # fmax skips a blank
-        half_width = self.intervals.half_width(mean, spread)
+    def filled(self, rows: Rows) -> Rows:
+        """With an estimate for each blank input. Without a `filler`, with any possible value."""
+        if not np.isnan(rows.x).any():
+            return rows
+        if self.filler:
+            return replace(rows, x=self.filler.fill(rows.x)[0])
+        return replace(rows, x=np.where(np.isnan(rows.x), self.domain.plant.centre, rows.x))
+
+    def belief(self, question: Question) -> Belief:
+        """The one account of what is known, on which intervals, samples and advice all rest."""
+        asked = replace(question, rows=self.filled(question.rows).keeping_labels(False))
+        belief = self.intervals.widened(self.model.belief(asked))
+        if self.ignorance:
+            belief = self.ignorance.added_to(belief, self.process, asked)
+        return self._with_blanks(belief, question.rows)
+
+    def _with_blanks(self, belief: Belief, rows: Rows) -> Belief:
+        """Add how far a row's prediction moves when its blank inputs take other likely values."""
+        if not (lacking := np.isnan(rows.x).any(axis=1)).any():
+            return belief
+        mean, added = belief.mean, np.zeros(rows.y.shape)
+        if self.filler:
+            guessed = np.array([self.model.settle(x) for x in self.filler.guesses(rows.x[lacking], GUESSES)])
+            added[lacking] = np.nan_to_num((guessed - mean[lacking]) ** 2).mean(axis=0)
+        else:
+            mean[lacking] = np.nan
+        parts = zip(belief.outputs, mean.T, added.T, strict=True)
+        return Belief([Estimate(y, each.lasting, each.passing + more) for each, y, more in parts])
+
+    def predict_rows(self, rows: Rows, correct_bias: bool = False, wanted: Array | None = None) -> Prediction:
+        """Rows that are not `wanted` may be left blank."""
+        belief = self.belief(Question(rows, wanted=wanted))
+        mean, factor = belief.mean, np.where(self.intervals.measured, self.intervals.factor, np.nan)
+        half_width = factor * np.sqrt(belief.variance)
         if correct_bias:
             mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
         mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *self._possible)
-        return Prediction(mean, low, high, self.domain.label(rows.coordinates(self.process)))
+        domain, at_fault = self.domain.judge(self.process, self.filled(rows))
+        for levels in self.process.levels.values():  # a grade that is blank or new may be like no other
+            column = self.process.inputs.index(next(iter(levels)))
+            unknown = np.isnan(rows.x[:, column])
+            domain[unknown], at_fault[unknown] = "outside", column
+        return Prediction(mean, low, high, domain, at_fault)
 
 
 def label_hashes(rows: Rows) -> Array:

@@ -63,6 +63,8 @@ class _Encoder:
             case np.ndarray() if value.dtype.kind in "OUT":
                 codes, texts = pd.factorize(value, use_na_sentinel=False)
                 return {"$texts": list(map(str, texts)), "codes": self.encode(codes.astype(np.int32))}
+            case np.ndarray() if np.isfortran(value):  # the last digits of a product depend on the layout
+                return {"$transposed": self.encode(value.T)}
             case np.ndarray():
                 self.tensors[key := str(len(self.tensors))] = np.array(value, order="C")
                 return {"$tensor": key}
@@ -123,6 +125,8 @@ class _Decoder:
                 return self.shared[name]
             case {"$tensor": key}:
                 return self.tensors[key]
+            case {"$transposed": array}:
+                return self.decode(array).T
             case {"$texts": texts, "codes": codes}:
                 return np.array(texts, object)[self.decode(codes)]
             case {"$float": text}:

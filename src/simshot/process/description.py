@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from simshot.process.kinds import KINDS, KindName, Traits
 from simshot.process.settings import Settings
@@ -21,12 +21,18 @@ class Variable(Settings):
     limits: tuple[float, float] | None = None  # where the plant may be operated
     physical: tuple[float | None, float | None] = (None, None)  # a value beyond these is a bad reading
     tag: str | None = None  # the column's name in files, if not the variable's
-    equals: str | None = (
-        None  # a level of the text column `tag`: the variable is 1 there, and 0 at the others
-    )
+    equals: str | None = None  # a level of the text column `tag`: 1 there, and 0 at its other levels
     file_unit: str | None = None  # the column's unit in files, if not `unit`
     dead_time_s: float = Field(0.0, ge=0)  # a sample shows the process as it was this long before
     held: bool | None = None  # files repeat each result until the next; by default the values decide
+    raises: tuple[str, ...] = ()  # the outputs that are known to settle higher when it goes up
+    lowers: tuple[str, ...] = ()
+    tested: bool = False  # in the data it was moved on purpose, as in step tests or a designed experiment
+
+    @field_validator("raises", "lowers", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
 
     @model_validator(mode="after")
     def _limits_are_ordered(self) -> Self:
@@ -94,6 +100,23 @@ class Process(Settings):
             raise ValueError("only a dynamic process has a state to start: set start_rows to 0")
         return self
 
+    @model_validator(mode="after")
+    def _effects_are_on_outputs(self) -> Self:
+        for name, variable in self.variables.items():
+            named = [*variable.raises, *variable.lowers]
+            if named and (variable.role == "output" or len(set(named) & set(self.outputs)) < len(named)):
+                raise ValueError(
+                    f"under {name}, `raises` and `lowers` are for an input, and list each of "
+                    f"{', '.join(self.outputs)} at most once"
+                )
+        return self
+
+    @property
+    def declared_signs(self) -> list[list[int]]:
+        """For each input, its effect on each output: 1 or -1, or 0 if the user has not said."""
+        inputs = [self.variables[name] for name in self.inputs]
+        return [[(name in each.raises) - (name in each.lowers) for name in self.outputs] for each in inputs]
+
     @property
     def traits(self) -> Traits:
         return KINDS[self.kind]
@@ -107,6 +130,11 @@ class Process(Settings):
     def settling_rows(self) -> int:
         """How many rows an input must be held for the outputs to settle."""
         return 2 * self.memory_rows if self.traits.has_memory else 1
+
+    @property
+    def most_blank_inputs(self) -> int:
+        """How many `input_columns` a row may lack, to be estimated from its others."""
+        return len(self.input_columns) // 2 if self.traits.rows_stand_alone else 0
 
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role in roles]
@@ -127,6 +155,12 @@ class Process(Settings):
             if variable.tag and variable.equals is not None:
                 levels.setdefault(variable.tag, {})[name] = variable.equals
         return levels
+
+    @cached_property
+    def input_columns(self) -> list[int]:
+        """The places among the inputs at which a column of the file begins: one of text gives several."""
+        later = {name for levels in self.levels.values() for name in list(levels)[1:]}
+        return [place for place, name in enumerate(self.inputs) if name not in later]
 
     @property
     def seconds_per_time_unit(self) -> float:

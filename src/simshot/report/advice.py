@@ -60,10 +60,11 @@ def advice(results: Results) -> Section:
 
 def _proposal(results: Results, proposal: Record) -> list[Block]:
     status, domain, name = proposal["status"], proposal["domain"], proposal["problem"]
-    doubtful = status == "no feasible point" or (status == "move" and domain != "plant")
+    doubtful = status in ("no feasible point", "trial") or (status == "move" and domain != "plant")
     blocks: list[Block] = [Statement(f"{name}: {proposal['goal']}.", proposal["summary"], doubtful)]
-    if status == "move":
-        groups = {"set": proposal["moves"], "follows": proposal["readings"], "expect": proposal["outputs"]}
+    if status in ("move", "trial"):
+        outputs = "expect" if status == "move" else "watch"
+        groups = {"set": proposal["moves"], "follows": proposal["readings"], outputs: proposal["outputs"]}
         rows = [
             [
                 kind,

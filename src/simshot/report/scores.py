@@ -125,11 +125,11 @@ def trust(results: Results) -> Section:
 
 
 def findings(results: Results) -> Section:
-    tables = [
-        Table.of_records(f"{table['title']} ({table['model']})", table["rows"], table["note"])
-        for table in sorted(results.evaluation["findings"], key=lambda t: results.ranking.index(t["model"]))
+    tables: list[dict[str, Any]] = []
+    for table in results.evaluation["findings"]:
+        if not any(table["rows"] == other["rows"] for other in tables):
+            tables.append(table)
+    blocks = [
+        Table.of_records(f"{each['title']} ({each['model']})", each["rows"], each["note"]) for each in tables
     ]
-    before = ["These are the tested fits, made before the held-out rows were added."]
-    return Section(
-        "What the fits found", [*before, *tables] if tables and results.query_about["refit"] else tables
-    )
+    return Section("What the registered model found", blocks)

@@ -1,17 +1,17 @@
 """The opening of the report: what a process engineer needs to know, in plain words."""
 
-from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
 from simshot.data.correlation import independent_count
-from simshot.fitting.validation import AVERAGE
+from simshot.fitting.combining import AVERAGE
+from simshot.fitting.selection import set_aside_notes
 from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Section, Statement, amount, count, listed, number
+from simshot.report.claims import claims
 from simshot.report.results import Results
 
-CLEAR_GAP = 0.05  # validation errors that differ by a smaller share count as level
 ENOUGH_SAMPLES = 30  # with fewer independent ones, a true 90% may well measure as 80% or 100%
 LEAST_COVERAGE = 0.8
 
@@ -21,8 +21,8 @@ def verdict(results: Results) -> Section:
         _champion(results),
         *(_error(results, output, score) for output, score in results.test_scores.items()),
         _unmeasured(results),
-        _simulator(results),
-        _network(results),
+        *claims(results),
+        _set_aside(results),
         _coverage(results),
         _outside(results),
         _refit(results),
@@ -34,10 +34,12 @@ def _champion(results: Results) -> Statement:
     name, models = results.champion, results.selection["models"]
     contenders = sum(model["contender"] for model in models.values())
     detail = (
-        f"Of {contenders} contenders, it had the lowest validation error."
+        f"Validation put it ahead of the other {count(contenders - 1, 'contender')}."
         if contenders > 1
         else "It was the only contender."
     )
+    if name == AVERAGE:
+        detail = "Each counts by its errors in validation, and those that use physics count for more."
     best = results.ranking[0]
     if beaten := not models[best]["contender"] and models[best]["loss"] < models[name]["loss"]:
         detail += f" The baseline {best} validated better, but baselines are never chosen."
@@ -48,8 +50,8 @@ def _champion(results: Results) -> Statement:
     )
     words = ": ".join(filter(None, [name, models[name]["description"]]))
     if name == AVERAGE:
-        weights = [table["rows"] for table in results.evaluation["findings"] if table["model"] == AVERAGE]
-        words = f"a weighted average of {listed(row['model'] for row in weights[0])}"
+        weights = results.evaluation["findings"][0]["rows"]
+        words = f"a weighted average of {listed(row['model'] for row in weights)}"
     return Statement(f"The chosen model is {words}.", detail, beaten)
 
 
@@ -80,74 +82,11 @@ def _unmeasured(results: Results) -> Statement | None:
     return Statement(f"The error in {listed(outputs)} is unknown.", detail, caution=True)
 
 
-def _simulator(results: Results) -> Statement:
-    if results.support_about["source"] == "none":
-        return Statement("There is no simulator.", "Every model learnt from the measurements alone.")
-    # An average may mix both kinds, and gains from mixing alone, so it speaks for neither.
-    uses = {name: each["uses_simulator"] for name, each in results.selection["models"].items()}
-    uses.pop(AVERAGE, None)
-    answers = (
-        "The simulator helped.",
-        "The simulator made no clear difference.",
-        "The simulator misleads: a model that ignores it does better.",
-    )
-    sides = [name for name in uses if uses[name]], [name for name in uses if not uses[name]]
-    return _contest(results, sides, "the simulator", answers)
-
-
-def _network(results: Results) -> Statement:
-    answers = (
-        "The neural network earned its place.",
-        "The neural network did not earn its place: a simpler model is as good.",
-        "The neural network did not earn its place: a simpler model does better.",
-    )
-    kinds = {
-        name: each["is_network"] for name, each in results.selection["models"].items() if name != AVERAGE
-    }
-    networks = [name for name in kinds if kinds[name]]
-    contest = _contest(results, (networks, kinds.keys() - networks), "a network", answers)
-    # A network that lost is a warning only to those who are given it.
-    return Statement(contest.answer, contest.detail, contest.caution and results.champion in networks)
-
-
-def _contest(
-    results: Results, sides: tuple[Container[str], Container[str]], thing: str, answers: tuple[str, str, str]
-) -> Statement:
-    """The best model with `thing` against the best without. `answers` are for a win, a draw and a loss."""
-    models = results.selection["models"]
-    scored = [name for name in results.ranking if models[name]["loss"] is not None]
-    first, second = (next((name for name in scored if name in side), None) for side in sides)
-    if first is None or second is None:
-        missing = "with" if first is None else "without"
-        return Statement(
-            f"Whether {thing} helps is not known.", f"No model {missing} {thing} was in the comparison."
-        )
-    ratio = _ratio(models[first]["loss"], models[second]["loss"])
-    outcome = 0 if ratio < 1 - CLEAR_GAP else 2 if ratio > 1 + CLEAR_GAP else 1
-    detail = (
-        f"In validation, the best model with {thing} ({first}) had {_compared(ratio)} the best without "
-        f"({second})."
-    )
-    measure, test = results.process.traits.measure, results.metrics["test"]
-    pairs = [(test[first][output][measure], test[second][output][measure]) for output in results.test_scores]
-    if ratios := [_ratio(*pair) for pair in pairs if None not in pair]:
-        on_test = float(np.prod(ratios) ** (1 / len(ratios)))
-        disagree = (outcome == 0 and on_test > 1) or (outcome == 2 and on_test < 1)
-        opening = "The test rows disagree: there" if disagree else "On the test rows"
-        detail += f" {opening} it had {_compared(on_test)} {second}."
-    return Statement(answers[outcome], detail, caution=outcome == 2)
-
-
-def _ratio(error: float, other: float) -> float:
-    return (error + 1e-300) / (other + 1e-300)
-
-
-def _compared(ratio: float) -> str:
-    if ratio >= 2:
-        return f"{number(ratio, 2)} times the error of"
-    if abs(ratio - 1) < 0.005:
-        return "the same error as"
-    return f"{min(abs(ratio - 1), 0.99):.0%} {'less' if ratio < 1 else 'more'} error than"
+def _set_aside(results: Results) -> Statement | None:
+    if not (faults := results.evaluation["set_aside"]):
+        return None
+    answer = f"{count(len(faults), 'fault')} in the data played no part in the fit."
+    return Statement(answer, " ".join(set_aside_notes(faults)), caution=True)
 
 
 def _coverage(results: Results) -> Statement:
@@ -182,7 +121,7 @@ def _outside(results: Results) -> Statement | None:
         return None
     return Statement(
         f"{outside:,} of {count(sum(counts.values()), 'test row')} lay outside what the model knew.",
-        "Its predictions for such rows are extrapolations, and are marked so.",
+        " ".join(results.evaluation["departures"]),
         caution=True,
     )
 

@@ -14,9 +14,12 @@ def named_inputs(process: Process, x: Array) -> dict[str, Array]:
 
 
 def replay(
-    simulator: Simulator, process: Process, rows: Rows, parameters: Named = NOTHING
+    simulator: Simulator, process: Process, rows: Rows, parameters: Named = NOTHING, settled: bool = False
 ) -> dict[str, Array]:
-    """Each result as (parameter sets, rows), NaN where the simulator failed. Parameters are (sets,)."""
+    """Each result as (parameter sets, rows), NaN where the simulator failed. Parameters are (sets,).
+
+    With `settled`, each row's inputs are held until the process settles.
+    """
     sets = max(map(np.size, parameters.values()), default=1)
 
     def each_set(array: Array) -> Array:
@@ -25,9 +28,9 @@ def replay(
     def each_case(cases: int) -> Named:
         return {name: np.repeat(values, cases) for name, values in parameters.items()}
 
-    if process.traits.rows_stand_alone:
-        settled = simulator.settle(named_inputs(process, each_set(rows.x)), each_case(len(rows)))
-        return {name: values.reshape(sets, -1) for name, values in settled.values.items()}
+    if settled or process.traits.rows_stand_alone:
+        solved = simulator.settle(named_inputs(process, each_set(rows.x)), each_case(len(rows)))
+        return {name: values.reshape(sets, -1) for name, values in solved.values.items()}
 
     results = {name: np.empty((sets, len(rows))) for name in simulator.results}
     for runs in _of_like_length(rows.runs):

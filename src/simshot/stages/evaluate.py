@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from simshot.data.write import write_csv
-from simshot.fitting.evaluation import Trained, evaluate
+from simshot.fitting.evaluation import evaluate
 from simshot.fitting.pretraining import Pretrained
 from simshot.fitting.query import Query
+from simshot.fitting.refit import Trained
 from simshot.fitting.results import Results
 from simshot.fitting.selection import Selection
 from simshot.fitting.validation import Validated

@@ -15,7 +15,9 @@ from simshot.stages.job import Job
 
 def training(job: Job) -> Training:
     path = job.out / layout.TRAIN
-    return Training(read_rows(path, job.process), read_extra(path, "fold"))
+    return Training(
+        read_rows(path, job.process), read_extra(path, "fold"), bool(read_extra(path, "dated")[0])
+    )
 
 
 def testing(job: Job) -> Testing:
@@ -37,4 +39,4 @@ def pretrained_network(job: Job) -> Model | None:
 
 def candidates(job: Job, setup: Setup, training: Training) -> Candidates:
     bounds = job.read(layout.SUPPORT_ABOUT)["bounds"]
-    return build_candidates(setup, training.rows, bounds, pretrained_network(job))
+    return build_candidates(setup, training, bounds, pretrained_network(job))

@@ -1,12 +1,13 @@
 """Stage: read the measurements, and set aside test rows and validation folds."""
 
+import numpy as np
+
 from simshot.data.rows import write_rows
-from simshot.fitting.query import Query, make_query
+from simshot.fitting.query import Query, input_ranges, make_query
 from simshot.runtime.files import write_json
 from simshot.runtime.progress import say
 from simshot.stages import layout
 from simshot.stages.job import Job
-from simshot.support.bounds import data_ranges
 
 
 def run(job: Job) -> None:
@@ -17,9 +18,15 @@ def run(job: Job) -> None:
         {} if testing.noise_free is None else dict(zip(process.outputs, testing.noise_free.T, strict=True))
     )
     extra = {f"noise_free_{name}": values for name, values in truths.items()}
-    write_rows(training.rows, process, job.out / layout.TRAIN, fold=training.fold)
+    write_rows(
+        training.rows,
+        process,
+        job.out / layout.TRAIN,
+        fold=training.fold,
+        dated=np.full(len(training.rows), training.dated),
+    )
     write_rows(testing.rows, process, job.out / layout.TEST, **extra, tested=testing.tested)
-    write_json(job.out / layout.RANGES, data_ranges(process, training.rows))
+    write_json(job.out / layout.RANGES, input_ranges(job.config, training))
     write_json(job.out / layout.QUERY_ABOUT, query.about)
 
 

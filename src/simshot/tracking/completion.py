@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput
@@ -9,6 +10,7 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 from mlflow.utils.validation import MAX_DATASET_NAME_SIZE
 
 from simshot.errors import SimshotError
+from simshot.predictor.folder import own_entries
 from simshot.tracking import live, runs
 from simshot.tracking.diary import Diary
 from simshot.tracking.live import LiveRun
@@ -58,7 +60,12 @@ def _complete(client: MlflowClient, run: LiveRun, record: Record) -> str:
     client.log_inputs(run.run_id, [DatasetInput(data)])
     for file in record.files:
         client.log_artifact(run.run_id, str(file))
-    client.log_artifacts(run.run_id, str(record.model), MODEL_ARTIFACT)
+    for entry in own_entries(record.model):  # the user's own files in that folder stay private
+        place = PurePosixPath(MODEL_ARTIFACT, *entry.parts)
+        if (source := record.model / entry).is_dir():
+            client.log_artifacts(run.run_id, str(source), str(place))
+        else:
+            client.log_artifact(run.run_id, str(source), str(place.parent))
     client.delete_tag(run.run_id, STAGE)
     runs.end(client, run.run_id)
     return run.run_id

@@ -21,7 +21,7 @@ from simshot.tracking import loader
 TRAINING_ONLY = ("stages", "config", "search", "report", "project", "commands", "__main__.py", "cli.py")
 LOADER = "simshot_loader"
 REQUIREMENTS = (
-    *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "scikit-learn", "tqdm"),
+    *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "threadpoolctl", "tqdm"),
     *("ftfy", "openpyxl", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
 )
 

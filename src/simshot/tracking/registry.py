@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.artifacts import download_artifacts
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
@@ -16,7 +16,7 @@ from simshot.config.project import project_root
 from simshot.errors import SimshotError, unknown
 from simshot.operating.promotion import Decision
 from simshot.predictor import storage
-from simshot.predictor.folder import DATA_FOLDER
+from simshot.predictor.folder import DATA_FOLDER, RESULTS_FOLDER
 from simshot.predictor.predictor import Predictor
 from simshot.tracking.completion import MODEL_ARTIFACT, log_once
 from simshot.tracking.diary import Diary
@@ -29,8 +29,8 @@ MODEL_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<v
 RUN_ADDRESS = re.compile(r"runs:/(?P<run>\w+)/(?P<path>.+?)/?")
 
 
-def load_registered(address: str) -> Predictor:
-    """Open `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/ID/model`."""
+def fetch_registered(address: str) -> Path:
+    """A model folder from `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/ID/model`."""
     store, wanted = Store.of(project_root()), MODEL_ADDRESS.fullmatch(address)
     if not (wanted or RUN_ADDRESS.fullmatch(address)):
         raise SimshotError(f"'{address}' is no address. Write models:/NAME@champion or models:/NAME/VERSION.")
@@ -43,7 +43,7 @@ def load_registered(address: str) -> Predictor:
         if not wanted:
             return _download(client, address)
         version = _find(client, store, **wanted.groupdict())
-        return _open_version(client, version.name, version.version)
+        return _download_version(client, version.name, version.version)
 
 
 def register(
@@ -86,7 +86,7 @@ def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predi
         decision = Decision(True, "there was no other")
     else:
         try:
-            champion = _open_version(client, name, reigning)
+            champion = storage.load(_download_version(client, name, reigning) / DATA_FOLDER)
         except (SimshotError, MlflowException, OSError) as error:
             # No PROMOTION tag, so the next run judges it again.
             client.set_registered_model_alias(name, CHALLENGER, number)
@@ -133,17 +133,19 @@ def _find(
     return versions[numbers[-1] if version == "latest" else str(version)]
 
 
-def _open_version(client: MlflowClient, name: str, number: str) -> Predictor:
+def _download_version(client: MlflowClient, name: str, number: str) -> Path:
     # Not its `source`: that of a copy names another version, which may have been deleted since.
     return _download(client, client.get_model_version_download_uri(name, number))
 
 
-def _download(client: MlflowClient, location: str) -> Predictor:
+def _download(client: MlflowClient, location: str) -> Path:
+    """Without the code that the folder carries, which is many files."""
     folder = tempfile.mkdtemp(prefix="simshot-model-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)  # a simulator may read its files at any time
     if where := RUN_ADDRESS.fullmatch(location):
-        data = client.download_artifacts(where["run"], f"{where['path']}/{DATA_FOLDER}", folder)
-    else:  # registered by hand, from wherever its files lie
-        address = f"{location.rstrip('/')}/{DATA_FOLDER}"
-        data = download_artifacts(address, dst_path=folder, tracking_uri=client.tracking_uri)
-    return storage.load(Path(data))
+        location = f"{client.get_run(where['run']).info.artifact_uri}/{where['path']}"
+    present = {Path(entry.path).name for entry in list_artifacts(location, tracking_uri=client.tracking_uri)}
+    for part in {DATA_FOLDER} | present & {RESULTS_FOLDER}:
+        address = f"{location.rstrip('/')}/{part}"
+        download_artifacts(address, dst_path=folder, tracking_uri=client.tracking_uri)
+    return Path(folder)

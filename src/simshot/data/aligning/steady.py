@@ -74,12 +74,12 @@ def _aligned(
     notes: list[str],
     reach: float | None = None,
 ) -> Aligned:
-    """Drop the rows that lack an input, and attach each result to a row at most `reach` before its sample."""
+    """Drop the rows that lack too much, and attach each result to a row at most `reach` before its sample."""
     blank = np.isnan(x)
-    usable = np.asarray(~blank.any(axis=1))
+    usable = blank[:, process.input_columns].sum(axis=1) <= process.most_blank_inputs
     grid, position = rows, np.arange(len(rows))
     if not usable.all():
-        counts = zip(process.inputs, blank.sum(axis=0), strict=True)
+        counts = zip(process.inputs, blank[~usable].sum(axis=0), strict=True)
         lacking = ", ".join(f"{name} in {count:,}" for name, count in counts if count)
         notes.append(
             f"Left out {np.count_nonzero(~usable):,} of {len(rows):,} rows that lack an input: {lacking}."
@@ -100,7 +100,7 @@ def _aligned(
         if source is rows and reach is None:
             # A result stays on its own row unless an earlier one is nearer to when its sample was taken.
             # Only a row with no input at all is a sample between rows; one that lacks some is lost.
-            own = ~blank.all(axis=1) & (delay <= np.clip(age, 0, grid.period / 2))
+            own = ~(blank.all(axis=1) & timed) & (delay <= np.clip(age, 0, grid.period / 2))
             row, age = np.where(own, position, row), np.where(own, np.where(usable, -1.0, np.inf), age)
         y[:, column] = place(values, row, age, len(grid))
         note_dropped(name, values, age, y[:, column], notes)

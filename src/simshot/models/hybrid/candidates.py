@@ -26,6 +26,7 @@ MOST_STEPS, PATIENCE = 15, 5
 class Correlations(Candidate):
     """Correlations fitted to the training runs feed the physical model, without networks."""
 
+    uses_simulator = True
     refined: bool = False  # also fit the simulator's refinements of its classical model
 
     @property
@@ -61,12 +62,12 @@ class Correlations(Candidate):
     def _estimates(self, train: Rows) -> "Estimates":
         from simshot.models.hybrid.estimation import estimate
 
-        memo, key = self.context.memo, f"run estimates {self.refined} {train.digest()}"
-        if key not in memo:
-            memo[key] = estimate(
+        def fit() -> "Estimates":
+            return estimate(
                 self.simulator, Runs.of(self.context.process, self.simulator, train), self.refined
             )
-        return memo[key]
+
+        return self.context.remembered(f"run estimates {self.refined}", train, fit)
 
     def _correlated(self, found: "Estimates") -> "Correlated":
         from simshot.models.hybrid.findings import tables

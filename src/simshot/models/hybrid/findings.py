@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from simshot.calibration.posterior import UNDETERMINED, Z_90
 from simshot.models.hybrid.estimation import Estimates
 from simshot.simulators.semi_empirical import SemiEmpirical
 
-Z_90 = 1.645
 LOOSE_FACTOR = 1.5  # a coefficient known less well than this, either way, is undetermined
-LOOSE_SHARE = 0.5  # the data must at least halve a constant's uncertainty
 
 
 def tables(simulator: SemiEmpirical, found: Estimates) -> list[dict[str, Any]]:
@@ -46,7 +45,7 @@ def _constants(simulator: SemiEmpirical, found: Estimates) -> dict[str, Any]:
             "constant": name,
             "nominal": simulator.parameters[name].nominal,
             "fitted": found.parameters[name],
-            "determined by the data": "yes" if share < LOOSE_SHARE else "no",
+            "determined by the data": "yes" if share < UNDETERMINED else "no",
         }
         for name, share in found.narrowing.items()
     ]

@@ -1,23 +1,21 @@
 """Extra rows for fine-tuning: the calibrated simulator's, corrected by MEM."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from simshot.calibration.calibrate import through_sensors
 from simshot.data.rows import Rows
 from simshot.models.base import Context
-from simshot.models.physics import calibrated_simulator
+from simshot.models.physics import SimulatorModel, least_squares_point
 from simshot.support.design import design, simulate
 from simshot.support.extension import extend
 
 
 def with_corrected_rows(context: Context, train: Rows, count: int) -> Rows:
     """`train` and about `count` generated rows, each moved by the simulator's error nearby."""
-    process, calibrated = context.process, calibrated_simulator(context, train, sensors=True)
+    assert context.simulator
+    process = context.process
+    calibrated = SimulatorModel.at(process, context.simulator, least_squares_point(context, train))
     cases = design(process, context.bounds, count, context.seed)
     extra, _ = simulate(calibrated.simulator, process, cases, calibrated.parameters)
-    extra = replace(extra, y=through_sensors(process, calibrated.sensor_curves, extra.y))
     simulated, y = calibrated.predict(train), extra.y.copy()
     for output, labels in enumerate(train.targets.T):
         use = np.isfinite(labels - simulated[:, output])

@@ -22,7 +22,6 @@ ARCHITECTURES = {
 class Scratch(Candidate):
     """A network that learns from its training rows alone. On the support set, this is pretraining."""
 
-    uses_simulator = False
     is_network = True
     space: Space
     iterations: int

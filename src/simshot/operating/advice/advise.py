@@ -27,7 +27,7 @@ def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
     latest = _latest(request, predictor.process)
     keys = ", ".join(f"{name} {values.iloc[latest]}" for name, values in request.keys.items())
     where = keys or f"row {latest + 1}"
-    if request.position[latest] < 0:
+    if request.position[latest] < 0 or np.isnan(request.rows.x[request.position[latest]]).any():
         raise SimshotError(
             f"The latest row ({where}) lacks a usable input, and older rows may be out of date. "
             f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
@@ -40,6 +40,7 @@ def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
     """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state."""
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
     settings.check(process)
+    rows = predictor.filled(rows)
     time = float(rows.time[-1]) if process.traits.time_is_input else 0.0
     response = Response(predictor, Readings.after(predictor, rows), _present(process, rows), time)
     now = response.states(response.follow(response.x[None]))[0]
@@ -90,16 +91,17 @@ def _cautions(response: Response, now: Array) -> list[str]:
     if len(blank := outputs[np.isnan(now[len(response.x) : len(response.names)])]):
         notes.append(f"The model cannot compute {', '.join(blank)} for the latest row. Check its inputs.")
     elif response.domain(now) == "outside":
-        notes.append("The present state is outside the model's domain, so the figures are extrapolated.")
+        notes.append(
+            f"The present state is outside the model's domain, most of all in {response.oddest(now)}, so the "
+            "figures are extrapolated."
+        )
     if regressed := response.readings.regressed:
         notes.append(
             f"No simulator gives {', '.join(regressed)}. A linear regression on the plant's data says how "
             "each follows a move, and may mistake coincidence for cause."
         )
-    if len(unmeasured := outputs[np.isnan(predictor.intervals.constant)]):
-        notes.append(
-            f"Never measured: {', '.join(unmeasured)}. Such a range shows only how the folds' models differ."
-        )
+    if len(unmeasured := outputs[~predictor.intervals.measured]):
+        notes.append(f"Never measured: {', '.join(unmeasured)}. Such a range shows only how the fits differ.")
     return notes
 
 

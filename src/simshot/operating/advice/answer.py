@@ -6,7 +6,7 @@ Numbers are in the process's units. One that is not known is NaN, which JSON sho
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["move", "do not move", "no feasible point"]
+Status = Literal["move", "trial", "do not move", "no feasible point"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ class Value:
 
 @dataclass(frozen=True)
 class Proposal:
-    """The answer to one problem. Unless `status` is "move", every proposed value is the current one."""
+    """The answer to one problem. With no move and no trial, every proposed value is the current one.
+
+    A trial promises nothing, so the outputs' proposed values are NaN.
+    """
 
     problem: str
     goal: str  # the problem in words

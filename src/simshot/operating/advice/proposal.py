@@ -1,18 +1,21 @@
 """One problem: the best move that keeps every constraint at the pessimistic end of its range."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from simshot.data.rows import Array
 from simshot.operating.advice import search
 from simshot.operating.advice.answer import Proposal, Status, Value
+from simshot.operating.advice.backing import unbacked
 from simshot.operating.advice.constraints import Room, constraints, reading_limits
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import Problem
 
 MOVE_COST = 0.01  # of the objective's spread, for each largest move: what does not matter stays put
 BINDING = 0.03  # a margin this small, as a share of its spread over the allowed moves, stops the search
+TRIAL_STEP = 0.05  # of a variable's limits
 IN_DOMAIN = "the domain: staying where the model has data, from the plant or the simulator"
 
 
@@ -20,7 +23,16 @@ def propose(name: str, problem: Problem, response: Response) -> Proposal:
     """`problem` comes from `AdviceSettings.resolved`."""
     if problem.time:
         response = replace(response, time=problem.time * response.predictor.process.seconds_per_time_unit)
-    return _Solver(name, problem, response).solve()
+    solver = _Solver(name, problem, response)
+    best = solver.solve()
+    if not (doubted := solver.unbacked()):
+        return best
+    if others := [each for each in problem.free or () if each not in doubted]:
+        careful = _Solver(name, problem.model_copy(update={"free": others}), response)
+        if (answer := careful.solve()).status == "move" and not careful.unbacked():
+            more = f" Moving {', '.join(doubted)} may gain more, but only logged data says so: try it first."
+            return replace(answer, summary=answer.summary + more)
+    return solver.trial(doubted)
 
 
 class _Solver:
@@ -39,6 +51,7 @@ class _Solver:
             self.states[0] = self.now  # to the last digit, so that staying meets "no worse than now"
         spread = np.ma.masked_invalid(self._gain_and_margins(self.states)).std(axis=0).filled(0.0)
         self.scale = np.where(spread > 0, spread, 1.0)
+        self.chosen: Array | None = None  # the state to move to
 
     def solve(self) -> Proposal:
         room = self.room
@@ -81,7 +94,28 @@ class _Solver:
             summary += " As it is, the process may break a constraint, a limit or the domain."
         if self.response.domain(states[best]) == "simulator":
             summary += " The plant has not run there, so this leans on the simulator alone."
+        self.chosen = states[best]
         return self._answer("move", summary, states[best], binding)
+
+    def unbacked(self) -> list[str]:
+        """Of the move that `solve` chose."""
+        return [] if self.chosen is None else unbacked(self.problem, self.response, self.now, self.chosen)
+
+    def trial(self, doubted: list[str]) -> Proposal:
+        """A small step along the move that `solve` chose, with nothing promised."""
+        assert self.chosen is not None
+        room = self.room
+        move = self.chosen[room.columns] - room.here
+        share = min(TRIAL_STEP / (np.abs(move) / (np.ptp(room.limits, axis=0) + 1e-300)).max(), 1.0)
+        state = self._states(np.clip(room.here + share * move, *room.limits)[None])[0]
+        summary = (
+            f"Trial: only logged data speaks for moving {', '.join(doubted)}, and that cannot show cause. "
+            f"Try this small step, and watch {self.problem.objective}. No gain is promised. If the direction "
+            "is known, or the data is from deliberate tests, say so with `raises`, `lowers` or `tested`."
+        )
+        answer = self._answer("trial", summary, state, [])
+        unknown: dict[str, Any] = dict.fromkeys(("proposed", "change", "low", "high"), np.nan)
+        return replace(answer, outputs=[replace(value, **unknown) for value in answer.outputs])
 
     def _states(self, values: Array) -> Array:
         x = np.tile(self.response.x, (len(values), 1))

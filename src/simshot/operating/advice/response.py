@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtrit
 
 from simshot.data.rows import Array
+from simshot.models.belief import Question
 from simshot.operating.advice.answer import Value
 from simshot.operating.advice.readings import Readings
-from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.predictor.predictor import Predictor
 
 
@@ -25,7 +24,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Response:
-    """A state is a row of the inputs, the model's outputs, and then each fold model's outputs."""
+    """A state is a row of the inputs, the outputs, and the outputs' variances: see `states`."""
 
     predictor: Predictor
     readings: Readings
@@ -46,43 +45,47 @@ class Response:
     def follow(self, x: Array) -> Array:
         return self.readings.follow(x, self.time)
 
-    def states(self, x: Array) -> Array:
-        """(cases, state) for (cases, inputs), in one batch for each model. NaN where a model fails."""
-        models = [self.predictor.model, *self.predictor.fold_models]
-        solved = np.isfinite(x).all(axis=1)
-        outputs = np.full((len(models), len(x), len(self.names) - len(self.x)), np.nan)
-        if solved.any():
-            outputs[:, solved] = [model.settle(x[solved], self.time) for model in models]
-        return np.hstack([x, *np.clip(outputs, *self._physical[:, len(self.x) :])])
+    def states(self, x: Array, origins: Array | None = None) -> Array:
+        """(cases, state) for (cases, inputs). NaN where the model fails.
+
+        The variances are of what is passing, of what is lasting, and of the lasting part's change from the
+        case's row of `origins`: by default, from where the present inputs lead.
+        """
+        origins = self._present if origins is None else origins
+        both, outputs = np.vstack([origins, x]), len(self.names) - len(self.x)
+        solved = np.isfinite(both).all(axis=1)
+        asked = np.where(np.isfinite(both), both, self.x)
+        belief = self.predictor.belief(
+            Question.settling(self.predictor.process, asked, self.time, joint=True)
+        )
+        case = np.arange(len(origins), len(both))
+        origin = np.arange(len(x)) if len(origins) > 1 else np.zeros(len(x), int)
+        parts = np.empty((len(x), 4, outputs))
+        for output, each in enumerate(belief.outputs):
+            lasting = each.lasting[case, case]
+            change = lasting + each.lasting[origin, origin] - 2 * each.lasting[case, origin]
+            passing = np.nan_to_num(each.passing[case])  # an output that was never measured has none
+            parts[..., output] = np.column_stack([each.mean[case], passing, lasting, change])
+        parts[:, 0] = np.clip(parts[:, 0], *self._physical[:, len(self.x) :])
+        parts[~solved[case]] = np.nan
+        return np.hstack([x, parts.reshape(len(x), -1)])
 
     def effect(self, states: Array, now: Array) -> Effect:
-        """Of going from the state `now` to each of `states`.
+        """Of going from the state `now`, which must be their origin, to each of `states`.
 
-        The variance of a change has two parts. The delete-a-fold jackknife gives what the labels leave open.
-        What every fold gets wrong alike is as large as the held-out error, but cancels over a short move:
+        Some of what seems to be passing may be a fault of the model, which cancels only over a short move:
         its correlation is taken as exp(-d²/2), for a move of d standard deviations (RMS over the inputs).
         """
-        inputs, variables, folds = len(self.x), len(self.names), len(self.predictor.fold_models)
+        inputs, variables = len(self.x), len(self.names)
         level, change = states[:, :variables], (states - now)[:, :variables]
-        shape = (len(states), folds, variables - inputs)
-        fold_levels = states[:, variables:].reshape(shape)
-        fold_changes = (states - now)[:, variables:].reshape(shape)
-        spread = jackknife = np.zeros_like(level[:, inputs:])
-        if folds > 1:
-            spread = np.sqrt(((fold_levels - level[:, None, inputs:]) ** 2).mean(axis=1))
-            student = stdtrit(folds - 1, (1 + INTERVAL_LEVEL) / 2)
-            jackknife = student * np.sqrt(folds - 1) * fold_changes.std(axis=1)
-
-        intervals = self.predictor.intervals
+        passing, lasting, lasting_change = np.split(np.maximum(states[:, variables:], 0), 3, axis=1)
         squared_distance = ((change[:, :inputs] / self._deviation) ** 2).mean(axis=1, keepdims=True)
-        held_out = intervals.half_width(level[:, inputs:], np.zeros(1)) * np.sqrt(
-            -2 * np.expm1(-squared_distance / 2)
+        change_variance = lasting_change * (squared_distance > 0) - 2 * passing * np.expm1(
+            -squared_distance / 2
         )
-        # An output that was never measured has no held-out error.
-        level_width = np.fmax(intervals.half_width(level[:, inputs:], spread), spread)
-        change_width = np.hypot(jackknife, np.nan_to_num(held_out))
-        exact = np.zeros((len(states), inputs))
-        return Effect(level, change, np.hstack([exact, level_width]), np.hstack([exact, change_width]))
+        exact, factor = np.zeros((len(states), inputs)), self.predictor.intervals.factor
+        widths = [np.hstack([exact, factor * np.sqrt(each)]) for each in (passing + lasting, change_variance)]
+        return Effect(level, change, *widths)
 
     def values(self, state: Array, now: Array) -> dict[str, Value]:
         effect = self.effect(state[None], now)
@@ -102,6 +105,11 @@ class Response:
     def domain(self, state: Array) -> str:
         return str(self.predictor.domain.label(self._place(state[None]))[0])
 
+    def oddest(self, state: Array) -> str:
+        """The input that most keeps a state from the plant's data."""
+        process, column = self.predictor.process, self.predictor.domain.plant.oddest(self._place(state[None]))
+        return [*process.inputs, str(process.time)][column[0]]
+
     def _place(self, states: Array) -> Array:
         x = states[:, : len(self.x)]
         return (
@@ -109,6 +117,10 @@ class Response:
             if self.predictor.process.traits.time_is_input
             else x
         )
+
+    @cached_property
+    def _present(self) -> Array:
+        return self.follow(self.x[None])
 
     @cached_property
     def _deviation(self) -> Array:

@@ -24,7 +24,8 @@ def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
     x[follows] = response.follow(x[follows])
     states = response.states(x)
     states[~np.isfinite(states[:, outputs]).any(axis=1)] = states[-1]
-    below, above = states[:count], states[count:-1]
+    below = states[:count]
+    above = response.states(states[count:-1, :count], origins=below[:, :count])
     moved = np.diag(above - below)[:, None]
     moved = np.where(moved > 0, moved, np.nan)
 

@@ -26,8 +26,9 @@ def as_text(advice: Advice) -> str:
 
 def _proposal(proposal: Proposal) -> list[str]:
     lines = [f"{proposal.problem}: {proposal.goal}", proposal.summary]
-    if proposal.status == "move":
-        groups = {"set": proposal.moves, "follows": proposal.readings, "expect": proposal.outputs}
+    if proposal.status in ("move", "trial"):
+        outputs = "expect" if proposal.status == "move" else "watch"
+        groups = {"set": proposal.moves, "follows": proposal.readings, outputs: proposal.outputs}
         rows = [[kind, *_cells(value)] for kind, values in groups.items() for value in values]
         lines += _table(["", "variable", "unit", "current", "proposed", "change", "90% range"], rows, 3)
         lines.append(f"Domain: {proposal.domain} ({GROUNDS[proposal.domain]}).")

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 
 from simshot.data.rows import Array, Rows
+from simshot.fitting.contest import groups
+from simshot.models.belief import Question
 from simshot.operating.promotion.labels import ABSENT, Labels, spread
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
@@ -33,7 +35,7 @@ class Evidence:
         """`rows` are those that `new` learnt from, and `as_read` the same data as the champion reads it."""
         process, labelled = new.process, rows.labelled
         columns = [process.outputs.index(name) for name in champion.process.outputs]
-        afresh = champion.model.predict(as_read.keeping_labels(False))[as_read.labelled]
+        afresh = champion.belief(Question(as_read, wanted=as_read.labelled)).mean[as_read.labelled]
         theirs = np.full((labelled.sum(), len(columns)), np.nan)
         is_newer, is_evidence = np.zeros((2, *theirs.shape), bool)
         learnt = missed = 0
@@ -56,13 +58,13 @@ class Evidence:
                 missed += len(known) - 1 - in_known.max()
 
         measured = np.where(is_evidence, rows.targets[labelled][:, columns], np.nan)
-        fitted = new.model.predict(rows.keeping_labels(False))[labelled]
+        fitted = new.belief(Question(rows, wanted=labelled)).mean[labelled]
         return cls(
             out_of_fold=_errors(process, measured, new.held_out[:, columns]),
             as_fitted=_errors(process, measured, fitted[:, columns]),
             champion=_errors(process, measured, theirs),
             is_newer=is_newer,
-            group=_groups(process, rows)[labelled],
+            group=groups(process, rows)[labelled],
             share_kept=is_evidence.sum() / learnt,
             share_missed=missed / learnt,
         )
@@ -76,8 +78,3 @@ def _errors(process: Process, measured: Array, predicted: Array) -> Array:
         scale = np.array([spread(values[np.isfinite(values)]) or 1.0 for values in measured.T])
     errors = np.abs(predicted - measured) / scale
     return np.where(np.isfinite(measured * scale) & ~np.isfinite(predicted), BLANK, errors)
-
-
-def _groups(process: Process, rows: Rows) -> Array:
-    """(rows,) a whole curve is one observation, and so are the rows within one memory of a process."""
-    return rows.run if process.traits.whole_runs else np.arange(len(rows)) // process.history_rows

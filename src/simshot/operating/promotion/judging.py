@@ -7,7 +7,7 @@ import numpy as np
 
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
-from simshot.operating.promotion.contest import Contest
+from simshot.fitting.contest import Contest
 from simshot.operating.promotion.evidence import Evidence
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process

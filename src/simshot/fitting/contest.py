@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from simshot.data.correlation import independent_count
-from simshot.data.rows import Array
+from simshot.data.rows import Array, Rows
+from simshot.process import Process
 
 CONFIDENCE = 0.95  # of each bound
 # An error counts at most this many times the upper quartile: about 3.5 standard deviations. A mistyped label
@@ -49,6 +50,11 @@ class Contest:
 
     def __str__(self) -> str:
         return f"its error is {self.ratio:.0%} of the champion's ({self.low:.0%} to {self.high:.0%})"
+
+
+def groups(process: Process, rows: Rows) -> Array:
+    """(rows,) a whole curve is one observation, and so are the rows within one memory of a process."""
+    return rows.run if process.traits.whole_runs else np.arange(len(rows)) // process.history_rows
 
 
 def _capped(new: Array, old: Array) -> tuple[Array, Array]:

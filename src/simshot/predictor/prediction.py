@@ -1,0 +1,49 @@
+"""What a predictor says of some rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+from simshot.data.rows import Array
+from simshot.process import Process
+
+MOST_NAMED = 3
+BEYOND_THE_LABELS = {"simulator": "rest on the simulator alone", "outside": "are extrapolations"}
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Each array is (rows, outputs), except the last two, which are (rows,)."""
+
+    mean: Array
+    low: Array
+    high: Array
+    domain: Array
+    at_fault: Array  # the coordinate that most keeps a row from the domain 'plant', or -1
+
+    def __getitem__(self, index: Array) -> Self:
+        return type(self)(*(part[index] for part in vars(self).values()))
+
+    def columns(self, process: Process) -> dict[str, Array]:
+        parts = {"": self.mean, "_low": self.low, "_high": self.high}
+        named = {
+            name + suffix: values[:, output]
+            for output, name in enumerate(process.outputs)
+            for suffix, values in parts.items()
+        }
+        return named | {"domain": self.domain}
+
+    def departures(self, process: Process) -> list[str]:
+        """In words, how many rows lie beyond the labels, and in which inputs."""
+        texts = {name: tag for tag, levels in process.levels.items() for name in levels}
+        names, notes = [*(texts.get(name, name) for name in process.inputs), str(process.time)], []
+        for domain, meaning in BEYOND_THE_LABELS.items():
+            if counts := Counter(self.at_fault[self.domain == domain].tolist()):
+                causes = ", ".join(
+                    f"{names[column]} in {n:,}" for column, n in counts.most_common(MOST_NAMED)
+                )
+                notes.append(
+                    f"{counts.total():,} of {len(self.domain):,} rows {meaning} (domain '{domain}'). "
+                    f"Beyond what the labels cover: {causes}{', and others' * (len(counts) > MOST_NAMED)}."
+                )
+        return notes

@@ -1,0 +1,1 @@
+"""Regressions on arrays, which models and calibration are built from. None knows of a simulator."""

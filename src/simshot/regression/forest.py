@@ -1,0 +1,67 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), kept as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from simshot.data.rows import Array
+from simshot.regression.estimate import Estimate, products
+
+TREES = 40
+MOST_LEAVES = 512  # bounds a model's size when labels are many
+NOISE_SHARE = 0.1  # of the target's variance: trees agree at a label, but the next measurement there will not
+
+
+@dataclass(frozen=True)
+class Forest:
+    """The nodes of all the trees, in one list. A leaf is its own child."""
+
+    roots: Array
+    feature: Array
+    threshold: Array
+    children: Array  # (nodes, 2)
+    value: Array
+    depth: int
+    noise: float
+
+    @classmethod
+    def fit(cls, features: Array, y: Array, seed: int) -> Self:
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        if not (labelled := np.isfinite(y)).any():
+            raise FloatingPointError("no label of an output is left to learn from")
+        smallest_leaf = labelled.sum() // MOST_LEAVES + 1
+        grown = ExtraTreesRegressor(TREES, min_samples_leaf=smallest_leaf, random_state=seed % 2**32)
+        scale = y[labelled].std() or 1.0  # scikit-learn takes a tiny variance for none
+        trees = [each.tree_ for each in grown.fit(features[labelled], y[labelled] / scale).estimators_]
+        sizes = [tree.node_count for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+
+        def joined(name: str) -> Array:
+            return np.concatenate([getattr(tree, name) for tree in trees])
+
+        children = np.column_stack([joined("children_left"), joined("children_right")])
+        children = np.where(
+            children < 0, np.arange(sum(sizes))[:, None], children + roots.repeat(sizes)[:, None]
+        )
+        return cls(
+            roots=roots,
+            feature=np.maximum(joined("feature"), 0),
+            threshold=joined("threshold"),
+            children=children,
+            value=scale * joined("value").ravel(),
+            depth=max(tree.max_depth for tree in trees),
+            noise=NOISE_SHARE * y[labelled].var(),
+        )
+
+    def estimate(self, features: Array, index: Array, joint: bool) -> Estimate:
+        features = features[index].astype(np.float32)  # as the thresholds were chosen
+        nodes = np.broadcast_to(self.roots, (len(features), len(self.roots)))
+        for _ in range(self.depth):
+            right = np.take_along_axis(features, self.feature[nodes], axis=1) > self.threshold[nodes]
+            nodes = self.children.take(2 * nodes + right)
+        values = self.value[nodes]
+        mean = values.mean(axis=1)
+        spread = products((values - mean[:, None]) / np.sqrt(len(self.roots)), joint)
+        return Estimate(mean, spread, np.full(len(mean), self.noise))

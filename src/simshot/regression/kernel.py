@@ -1,0 +1,84 @@
+"""The Gaussian process's covariance: what lasts, and what will not repeat.
+
+    lasting   s s' (1 + impulse responses + Matérn 5/2 of the state + a bend of the base)
+    passing   t t' (drift in time + an offset for each run + noise) + the unknown past of a run
+
+`s` and `t` are powers of the base's size, so an error may be anything from a sum to a factor. Each impulse
+response is a sum of moving means with independent weights that fade with the span: the stable-spline prior of
+Pillonetto and De Nicolao (2010), with a rise that allows for a dead time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from simshot.data.rows import Array
+from simshot.regression.terms import Terms
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Variances are shares of the scaled target's."""
+
+    spans: Array
+    trends: Array  # (columns,) the variance of each column's linear effect
+    stretches: Array  # (features,) one over the squared length in which the smooth part changes
+    smooth: float
+    bend: float
+    bend_length: float
+    fade_rows: float
+    rise: float
+    lasting_growth: float  # by this factor `s` grows when the base grows by e
+    passing_growth: float
+    drift: float
+    drift_s: float
+    run_offset: float
+    noise: float
+    start: float
+
+    def span_weights(self) -> Array:
+        """(spans,) each moving mean's share of a linear effect's variance."""
+        if len(self.spans) == 1:
+            return np.ones(1)
+        logs = self.rise * np.log(self.spans) - self.spans / self.fade_rows + np.log(np.gradient(self.spans))
+        weights = np.exp(logs - logs.max())
+        return weights / weights.sum()
+
+    def linear_features(self, terms: Terms) -> Array:
+        """(rows, spans × columns), whose weights are standard normal."""
+        return (terms.trend * np.sqrt(np.outer(self.span_weights(), self.trends))).reshape(
+            len(terms.base), -1
+        )
+
+    def distances(self, a: Terms, b: Terms) -> Array:
+        """(a, b) √5 times the distance between states, in lengths of the smooth part."""
+        left, right = (terms.state * np.sqrt(5 * self.stretches) for terms in (a, b))
+        squares = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
+        return np.sqrt(np.maximum(squares, 0))
+
+    def bend_gaps(self, a: Terms, b: Terms) -> Array:
+        """(a, b) the squared gap between the bases, in lengths of the bend."""
+        return (np.subtract.outer(a.base, b.base) / self.bend_length) ** 2
+
+    def lasting(self, a: Terms, b: Terms) -> Array:
+        """(a, b)"""
+        covariance = 1 + self.linear_features(a) @ self.linear_features(b).T
+        if self.smooth:
+            distance = self.distances(a, b)
+            covariance += self.smooth * matern(distance, np.exp(-distance))
+        if self.bend:
+            covariance += self.bend * np.exp(-self.bend_gaps(a, b) / 2)
+        return covariance * np.outer(self.lasting_growth**a.level, self.lasting_growth**b.level)
+
+    def lasting_variance(self, terms: Terms) -> Array:
+        linear = (terms.trend**2 @ self.trends) @ self.span_weights()
+        return (1 + linear + self.smooth + self.bend) * self.lasting_growth ** (2 * terms.level)
+
+    def passing_variance(self, terms: Terms) -> Array:
+        steady = (self.drift + self.run_offset + self.noise) * self.passing_growth ** (2 * terms.level)
+        return steady + self.start * terms.start**2
+
+
+def matern(distance: Array, fading: Array) -> Array:
+    """`fading` is exp(−distance), which callers need too."""
+    return (1 + distance + distance**2 / 3) * fading
