@@ -1,6 +1,6 @@
 """Real data, one seed, `search=quick` and otherwise default settings. The whole pipeline runs 13 times, each
 time without one run, so the searches and the choice of model happen inside each fold. These are the only
-curves that we have, and 24 designs have been scored on them, so the figure is optimistic.
+curves that we have, and dozens of designs have been scored on them, so the figure is optimistic.
 """
 
 from collections import Counter
@@ -24,7 +24,7 @@ def measure() -> list[dict]:
 
     wins = Counter(fold["champion"] for fold in folds)
     fixed = [
-        f"`{m}` {averaged('aad', m):.1f}%" for m in ("calibrated", "hybrid", "hybrid_refined", "fsl_lstm")
+        f"`{m}` {averaged('aad', m):.1f}%" for m in ("calibrated", "hybrid", "hybrid_refined", "residual")
     ]
     beside = f"won by {', '.join(f'`{m}` ×{n}' for m, n in wins.most_common())}; alone: {', '.join(fixed)}"
     interval = f"width {averaged('width'):.2f} g, interval score {averaged('interval_score'):.2f} g"

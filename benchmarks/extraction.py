@@ -15,6 +15,7 @@ from omegaconf import OmegaConf
 from benchmarks.figures import figure
 from simshot.data.load import load_measured
 from simshot.data.rows import Array, Rows
+from simshot.fitting.candidates import NO_ARGUMENTS
 from simshot.models.base import Candidate, Context, Model
 from simshot.models.loss import aad
 from simshot.process import Process
@@ -37,7 +38,8 @@ def _set_up(name: str) -> tuple[dict[str, Candidate], Process, Rows]:
     context = Context(process, simulator=simulator, bounds=bounds)
     entries = OmegaConf.create({"candidates": OmegaConf.load(CONF / "candidates" / "hybrid.yaml")}).candidates
     for entry in entries.values():
-        entry.pop("settings_from", None)
+        for key in NO_ARGUMENTS:
+            entry.pop(key, None)
     candidates = {name: instantiate(entry, _partial_=True)(context) for name, entry in entries.items()}
     return candidates, process, load_measured([table], process).rows
 

@@ -1,6 +1,6 @@
-"""The synthetic virtual plant, 100 labelled rows, default settings, median of three seeds. Designs were
-compared on other logs of the plant (`query.builtin.seed` 1 to 4), and one was scored on this one. The paper's
-figures come from its own private plant: they are quoted, not reproduced.
+"""The synthetic virtual plant, 100 labelled rows, default settings, median of three seeds. This log was seen
+while the defaults were developed. The paper's figures come from its own private plant: they are
+quoted, not reproduced.
 """
 
 from benchmarks.figures import figure

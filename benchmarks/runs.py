@@ -16,7 +16,6 @@ import psutil
 
 from benchmarks.figures import figure
 from simshot.config.project import TEMPLATE
-from simshot.runtime.sources import code_digest
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SEEDS = (0, 1, 2)
@@ -27,17 +26,10 @@ ENVIRONMENT.pop("MLFLOW_TRACKING_URI", None)
 def scratch() -> Path:
     """A folder for this version of the code and conf/."""
     settings = b"".join(path.read_bytes() for path in sorted((TEMPLATE / "conf").rglob("*.yaml")))
-    stages = [f"simshot.stages.{path.stem}" for path in (TEMPLATE / "src/simshot/stages").glob("*.py")]
-    simulators = [
-        f"simshot.simulators.{name}" for name in ("glycerin.plant", "extraction", "tanks", "heater")
-    ]
-    models = [
-        f"simshot.models.{name}" for name in ("linear", "residual", "neural.finetuned", "hybrid.candidates")
-    ]
-    code = code_digest([*stages, *simulators, *models], TEMPLATE)
+    code = b"".join(path.read_bytes() for path in sorted((TEMPLATE / "src").rglob("*.py")))
     folder = Path(
         tempfile.gettempdir(),
-        f"simshot-benchmarks-{hashlib.sha256(settings + code.encode()).hexdigest()[:8]}",
+        f"simshot-benchmarks-{hashlib.sha256(settings + code).hexdigest()[:8]}",
     )
     folder.mkdir(exist_ok=True)
     return folder

@@ -1,7 +1,7 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
-first 50 levels start the state. Designs were compared on the training file, and two were scored on the
-test file: the second lowered the highest fine-tuning rate, which had doubled the validation error.
-The wrong simulator lowers the level when the pump runs, whatever its parameters.
+first 50 levels start the state. The test file was seen while the defaults were developed. FSL-LSTM is the
+glycerin paper's method (`model=fsl_lstm`). The wrong simulator lowers the level when the pump runs, whatever
+its parameters.
 """
 
 import shutil
@@ -12,14 +12,16 @@ from benchmarks.runs import DATA, interval_figure, over_seeds, score, scratch, w
 
 SETTINGS = "process=tanks", f"query.train={DATA / 'tanks/train.csv'}", f"query.test={DATA / 'tanks/test.csv'}"
 OUTPUT = "level_V"
-WITHOUT_SIMULATOR = ("lstm", "gaussian_process", "ridge", "few_inputs")
+WITHOUT_SIMULATOR = ("gaussian_process", "linear", "ridge", "trees")
 
 
 def measure() -> list[dict]:
     figures = []
     for rows, best, fine_tuned in ((256, 0.25, 0.33), (1024, 0.18, 0.25)):
         runs, what = over_seeds(*SETTINGS, f"query.shots={rows}"), f"{rows:,} rows"
-        rmse = {model: score(runs, model, OUTPUT) for model in ("champion", "fsl_lstm", "lstm", "calibrated")}
+        networks = over_seeds(*SETTINGS, f"query.shots={rows}", "model=fsl_lstm")
+        rmse = {model: score(runs, model, OUTPUT) for model in ("champion", "calibrated")}
+        rmse |= {model: score(networks, model, OUTPUT) for model in ("fsl_lstm", "lstm")}
         beside = f"{winners(runs)}; `calibrated` {rmse['calibrated']:.3f} V"
         figures += [
             figure(f"{what}: `auto`", rmse["champion"], "V", most=best, peer=beside),

@@ -1,6 +1,5 @@
 """Real data with no simulator, median of three seeds: `simshot init` on the first 150 rows, no edits, and the
-other 103 rows as the test file. Two designs were scored on them: the first gave 3.30, and the second
-changed the plain models, chosen from 15 variants on forward and backward splits of the first 150 rows.
+other 103 rows as the test file. Those rows were seen while the defaults were developed.
 """
 
 from benchmarks.figures import figure
