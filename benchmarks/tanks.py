@@ -1,14 +1,14 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
 first 50 levels start the state. The test file was seen while the defaults were developed. FSL-LSTM is the
-glycerin paper's method (`model=fsl_lstm`). The wrong simulator lowers the level when the pump runs, whatever
-its parameters.
+glycerin paper's method (`model=fsl_lstm`), with one seed. The wrong simulator lowers the level when the pump
+runs, whatever its parameters.
 """
 
 import shutil
 from pathlib import Path
 
 from benchmarks.figures import figure
-from benchmarks.runs import DATA, interval_figure, over_seeds, score, scratch, winners
+from benchmarks.runs import DATA, interval_figure, metrics, over_seeds, run, score, scratch, winners
 
 SETTINGS = "process=tanks", f"query.train={DATA / 'tanks/train.csv'}", f"query.test={DATA / 'tanks/test.csv'}"
 OUTPUT = "level_V"
@@ -19,7 +19,7 @@ def measure() -> list[dict]:
     figures = []
     for rows, best, fine_tuned in ((256, 0.25, 0.33), (1024, 0.18, 0.25)):
         runs, what = over_seeds(*SETTINGS, f"query.shots={rows}"), f"{rows:,} rows"
-        networks = over_seeds(*SETTINGS, f"query.shots={rows}", "model=fsl_lstm")
+        networks = [metrics(run(*SETTINGS, f"query.shots={rows}", "model=fsl_lstm", "seed=0"))]
         rmse = {model: score(runs, model, OUTPUT) for model in ("champion", "calibrated")}
         rmse |= {model: score(networks, model, OUTPUT) for model in ("fsl_lstm", "lstm")}
         beside = f"{winners(runs)}; `calibrated` {rmse['calibrated']:.3f} V"

@@ -21,9 +21,9 @@ def plant(count, seed=0, start="2024-01-01", bend=0.3):
     return pd.DataFrame({"time": times, "flow": flow, "heat": heat, "purity": purity.round(2)})
 
 
-def fit(table, model=SIMPLE):
+def fit(table, model=SIMPLE, screened=True):
     settings = {"model": model, "model.baselines": [], "process.kind": "steady", "workers.count": 1}
-    return simshot.fit(table, ["purity"], settings=settings)
+    return simshot.fit(table, ["purity"], settings=settings | {"screening.enabled": screened})
 
 
 def drifted(table, after):
@@ -78,7 +78,7 @@ def test_a_few_later_rows_that_show_nothing_new_do_not_replace_many(simple):
 def test_a_mistyped_sample_does_not_promote_the_model_that_it_spoils(simple, stored, added):
     table = plant(60 + added)
     table.loc[len(table) - 2, "purity"] *= 10
-    spoilt = fit(table)
+    spoilt = fit(table, screened=False)
     assert not judge(spoilt, stored(simple)).promote
     assert judge(fit(plant(60 + added)), stored(spoilt)).promote  # once it is corrected
 
