@@ -124,7 +124,7 @@ def test_http_estimates_one_blank_and_answers_more_with_null(post, folder, first
     ("rows", "message"),
     [
         ([{"flow": 2}], "heat"),
-        ([{"flow": None, "heat": None}], "'flow' has no usable value"),
+        ([{"flow": None, "heat": None}], "No row can be computed: 'flow', 'heat'"),
         ([{"x": 1}], "flow"),
     ],
 )
