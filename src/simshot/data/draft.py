@@ -29,21 +29,6 @@ class Draft:
     left_out: dict[str, str]  # why each other column is no input
 
 
-def draft(
-    sources: Sequence[Source],
-    targets: Sequence[str],
-    name: str,
-    file_format: FileFormat,
-    time: str | None = None,
-    run: str | None = None,
-) -> Process:
-    """The process that some tables suggest. Naming the `time` or `run` column overrides the guess.
-
-    A DataFrame's columns keep their names. A file's get names that can be typed on a command line.
-    """
-    return draft_with_reasons(sources, targets, name, file_format, time, run).process
-
-
 def draft_process(paths: Sequence[Source], targets: Sequence[str], name: str, file_format: FileFormat) -> str:
     """The text of conf/process/NAME.yaml."""
     drafted = draft_with_reasons(paths, targets, name, file_format)
@@ -59,7 +44,11 @@ def draft_with_reasons(
     run: str | None = None,
     insisted: Collection[str] = (),
 ) -> Draft:
-    """The columns that are `insisted` on are inputs whatever they hold, under the names given there."""
+    """The process that some tables suggest. Naming the `time` or `run` column overrides the guess.
+
+    A DataFrame's columns keep their names. A file's get names that can be typed on a command line.
+    The columns that are `insisted` on are inputs whatever they hold, under the names given there.
+    """
     if not len(sources) or not len(targets):
         raise SimshotError("Name a file with --from, and the column to predict with --target.")
     expected = Expected(frozenset(map(key, [*targets, *insisted])), time, run)
