@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -153,3 +154,12 @@ def test_settings_reach_variables_whatever_their_names():
 def test_a_wrong_argument_is_named(arguments, message):
     with pytest.raises(SimshotError, match=message):
         simshot.fit(**{"data": plant_rows(30), "outputs": "conversion"} | arguments)
+
+
+def test_held_out_labels_do_not_decide_which_columns_are_inputs():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"feed": rng.uniform(0, 1, 50), "echo": rng.uniform(0, 1, 50)})
+    table["purity"] = table["echo"]
+    other = table.assign(purity=np.where(table.index < 40, table["purity"], rng.uniform(0, 1, 50)))
+    for each in (table, other):
+        assert simshot.fit(each, "purity", settings={"model": "ridge"}).process.inputs == ["feed"]

@@ -94,15 +94,16 @@ def test_patchy_columns_are_left_out_only_where_they_would_cost_rows(draft):
     table = {"u": VALUES[:, 4], **patchy, "y": VALUES[:, 5]}
     assert draft([table | {"Time": MINUTES}])[0].inputs == ["u", "a"]
     # A steady row counts even with a blank input.
-    assert drafting.draft_with_reasons(
-        [pd.DataFrame(table)], ["y"], "plant", FileFormat()
-    ).process.inputs == ["u", *"abcd"]
+    assert drafting.draft_from([pd.DataFrame(table)], ["y"], "plant", FileFormat()).process.inputs == [
+        "u",
+        *"abcd",
+    ]
 
 
 def test_a_frame_keeps_its_names_and_its_index_is_a_column():
     names = ["Feed (t/h)", "top  temp", "温度", "Quality"]
     frame = pd.DataFrame(VALUES[:, :4], MINUTES, names).assign(_own=VALUES[:, 4])
-    process = drafting.draft_with_reasons([frame], ["Quality"], "plant", FileFormat()).process
+    process = drafting.draft_from([frame], ["Quality"], "plant", FileFormat()).process
     assert (process.kind, process.time) == ("dynamic", "time")
     assert (process.inputs, process.outputs) == ([*names[:3], "own"], ["Quality"])
     assert process.label("Feed (t/h)") == "Feed (t/h)"
@@ -112,13 +113,11 @@ def test_a_frame_keeps_its_names_and_its_index_is_a_column():
 def test_a_named_time_and_run_override_the_guess():
     table = {"Date": MINUTES[:8], "age": [0, 5, 10, 15] * 2, "P": np.repeat([1, 2], 4), "y": VALUES[:8, 0]}
     frame = pd.DataFrame(table, pd.Index(list("aaaabbbb"), name="vessel"))
-    process = drafting.draft_with_reasons(
-        [frame], ["y"], "plant", FileFormat(), time="age", run="vessel"
-    ).process
+    process = drafting.draft_from([frame], ["y"], "plant", FileFormat(), time="age", run="vessel").process
     assert (process.kind, process.time, process.run, process.inputs) == ("curve", "age", "vessel", ["P"])
     assert load_measured([frame], process).rows.run_name.tolist() == list("aaaabbbb")
     with pytest.raises(SimshotError, match=r"time column 'agee'\. Did you mean 'age'"):
-        drafting.draft_with_reasons([frame], ["y"], "plant", FileFormat(), time="agee")
+        drafting.draft_from([frame], ["y"], "plant", FileFormat(), time="agee")
 
 
 def test_limits_span_all_the_files_whatever_their_units(draft):

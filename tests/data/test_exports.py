@@ -11,7 +11,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 
-from simshot.data.draft import draft_with_reasons
+from simshot.data.draft import draft_from
 from simshot.data.inspect import inspect_file
 from simshot.data.load import load_cases, load_for_prediction, load_measured
 from simshot.data.reading import sheet
@@ -26,7 +26,7 @@ HOT_LESS_ONE, FLOW_LESS_ONE = ([*values[:2], nan, *values[3:]] for values in (HO
 
 @pytest.fixture(scope="module")
 def pump():
-    return draft_with_reasons([CASES / "pump.csv"], ["Power"], "pump", FileFormat()).process
+    return draft_from([CASES / "pump.csv"], ["Power"], "pump", FileFormat()).process
 
 
 @pytest.fixture
@@ -249,7 +249,7 @@ def test_several_workbooks_give_their_data_sheets_and_all_their_limits(tmp_path)
         with pd.ExcelWriter(path) as book:
             pd.DataFrame(audit).head(30 * day + 1).to_excel(book, sheet_name="Audit", index=False)
             pd.DataFrame(data | {f"only{day}": FLOW}).to_excel(book, sheet_name=f"day {day}", index=False)
-    process = draft_with_reasons(paths, ["y"], "plant", FileFormat()).process
+    process = draft_from(paths, ["y"], "plant", FileFormat()).process
     assert (process.inputs, process.variables["u"].limits) == (["u", "v"], (3.1, 4.9))
     assert len(load_measured(paths, process).rows) == 12
 

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import simshot
 from simshot.commands.design import design
-from simshot.data.draft import draft_process, draft_with_reasons
+from simshot.data.draft import draft_from, draft_process
 from simshot.data.load import load_cases, load_measured
 from simshot.data.write import write_table
 from simshot.errors import SimshotError
@@ -29,7 +29,7 @@ def plant(**columns):
 
 
 def drafted(*tables):
-    return draft_with_reasons(tables, ["y"], "plant", FileFormat())
+    return draft_from(tables, ["y"], "plant", FileFormat())
 
 
 @pytest.mark.parametrize("form", ["text", "category", "plant.csv", "plant.xlsx"])
@@ -120,7 +120,7 @@ def test_a_design_names_the_levels_and_is_read_back(tmp_path, monkeypatch):
     table = pd.read_csv(cases)
     assert list(table) == ["u", "v", "Grade", "y"]
     assert table["Grade"].value_counts().to_dict() == {"no": 4, "007x": 4, "1.5 B": 4}
-    rows, _ = load_cases(table.assign(y=1.0), draft_with_reasons([file], ["y"], "p", FileFormat()).process)
+    rows, _ = load_cases(table.assign(y=1.0), draft_from([file], ["y"], "p", FileFormat()).process)
     assert_array_equal(rows.x[:, 4], table["Grade"] == "no")
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from simshot import SimshotError
 from simshot.data.correlation import independent_count
+from simshot.data.holding_out import oldest_run_first
 from simshot.data.rows import Rows
 from simshot.fitting import split
 
@@ -72,4 +73,4 @@ def test_an_output_measured_only_early_is_in_every_fold(shipped):
 
 def test_runs_listed_newest_first_are_put_in_time_order(tank_log):
     rows = Rows.of(tank_log[0], np.ones((4, 1)), time=[90, 91, 10, 11], run=np.array([0, 0, 1, 1]))
-    assert split.oldest_run_first(rows).time.tolist() == [10, 11, 90, 91]
+    assert rows.time[oldest_run_first(rows.run_name, rows.time)].tolist() == [10, 11, 90, 91]

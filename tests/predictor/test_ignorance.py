@@ -27,6 +27,7 @@ def test_intervals_grow_beyond_the_labels_and_the_input_is_named(model):
     found = model.predict(pd.DataFrame({"feed": [100.0, 120, 130, 150], "heat": 0.5}))
     widths = found["purity_high"] - found["purity_low"]
     assert widths.is_monotonic_increasing and widths[0] < 1 and widths[3] > 10 * widths[0]
+    assert found["purity_low"][3] < truth(150) + 0.25
     assert found["domain"].tolist() == ["plant", "outside", "outside", "outside"]
     assert "3 of 4 rows are extrapolations" in found.attrs["notes"][0]
     assert "feed in 3" in found.attrs["notes"][0]
@@ -78,3 +79,14 @@ def test_a_row_is_outside_while_its_history_is():
     asked = np.array([5.0] * 30 + [0.5] * 60)[:, None]
     found = labels(x, np.ones(300), asked, kind="dynamic", step_s=1, memory_rows=20)
     assert (found[32], found[-1]) == ("outside", "plant")
+
+
+def test_a_declared_direction_holds_all_along_the_range():
+    feed = np.random.default_rng(0).uniform(0, 10, 60)
+    table = pd.DataFrame({"feed": feed, "purity": feed + 2 * np.sin(feed)})
+    asked, plain = pd.DataFrame({"feed": np.linspace(0, 10, 50)}), {"model": "gaussian_process"}
+    declared = plain | {"process.variables.feed.raises": "purity"}
+    free, held = (
+        simshot.fit(table, "purity", settings=s).predict(asked)["purity"] for s in (plain, declared)
+    )
+    assert (free.cummax() - free).max() > 1 and (held.cummax() - held).max() < 0.1

@@ -15,7 +15,8 @@ from threadpoolctl import threadpool_limits
 from simshot.api.predictor import Predictor
 from simshot.config.in_memory import compose_in_memory
 from simshot.config.schema import Config
-from simshot.data.draft import draft_with_reasons
+from simshot.data.draft import draft_from
+from simshot.data.holding_out import HoldOut
 from simshot.data.load import Source
 from simshot.data.reading.units import stem
 from simshot.errors import SimshotError
@@ -53,7 +54,7 @@ def fit(
     if isinstance(simulator, str | Path | pd.DataFrame):  # so that the candidates suit a table
         settings |= {"simulator": "table", "simulator.table": "given"}
     needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
-    config = compose_in_memory(*_drafted(train, outputs, needed, settings))
+    config = compose_in_memory(*_drafted(train, outputs, needed, settings, bool(test)))
     if config.workers.ray:
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
@@ -76,7 +77,11 @@ def _sources(data: Source | Sequence[Source] | None) -> list[Source]:
 
 
 def _drafted(
-    train: list[Source], outputs: str | Sequence[str], needed: Sequence[str], settings: dict[str, Any]
+    train: list[Source],
+    outputs: str | Sequence[str],
+    needed: Sequence[str],
+    settings: dict[str, Any],
+    has_test: bool,
 ) -> tuple[dict[str, Any], Process | None]:
     """The settings that are still to apply, and the draft: None if they choose a process from conf/.
 
@@ -99,10 +104,14 @@ def _drafted(
     insisted = [name for name, role in roles.items() if role != "output"]
     axes = flat.get("process.time"), flat.get("process.run")
     file_format = FileFormat.parse(file, "process.file")
-    draft = draft_with_reasons(train, outputs, NAME, file_format, *axes, insisted=[*insisted, *needed])
+    query = compose_in_memory({key: flat[key] for key in flat if key.startswith("query")}, None).query
+    hold_out = HoldOut(0 if has_test else query.test_share, query.test_runs)
+    draft = draft_from(train, outputs, NAME, file_format, *axes, [*insisted, *needed], hold_out)
     for name in insisted:
         if stem(name) in map(stem, draft.process.levels):  # the draft has made a variable of each level
             del flat[f"process.variables.{name}.role"]
+    if all(f"process.variables.{name}.limits" in flat for name in draft.process.inputs):
+        flat.setdefault("process.firm_limits", True)
     tags = [flat.get(f"process.variables.{name}.tag") for name in roles]
     _tell_left_out({name: why for name, why in draft.left_out.items() if name not in [*roles, *tags]})
     return flat, draft.process

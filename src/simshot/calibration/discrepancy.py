@@ -23,7 +23,7 @@ from simshot.regression.gaussian import FITTING_LABELS, Learning, Regression
 from simshot.regression.scaling import Logarithms
 from simshot.regression.terms import Record
 from simshot.simulators.base import Simulator
-from simshot.simulators.replay import replay, stack
+from simshot.simulators.replay import replay, simulated_readings, stack
 
 EXPECTED = Expectations(bend=0.05, reach=0.5)
 MOST_ROUNDS = 4
@@ -83,7 +83,7 @@ class _Problem:
     ) -> None:
         self.simulator, self.process, self.rows = simulator, process, rows
         self.prior, self.inputs = Prior.of(simulator.parameters), logs(rows.x)
-        readings = [name for name in process.inputs if name in simulator.results and len(start)]
+        readings = simulated_readings(simulator, process) if len(start) else []
         is_measured, self.is_free = (
             np.asarray(np.isfinite(rows.targets).any(axis=0)),
             ~np.isin(process.inputs, readings),

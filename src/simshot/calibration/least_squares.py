@@ -10,7 +10,7 @@ from simshot.data.correlation import independent_count
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 from simshot.simulators.base import Simulator
-from simshot.simulators.replay import replay, stack
+from simshot.simulators.replay import replay, simulated_readings, stack
 
 DAMPINGS = np.array([0.03, 1.0, 30.0])  # tried together at every iteration
 SAME_POINT = 0.15
@@ -30,7 +30,7 @@ def best_fit(simulator: Simulator, process: Process, rows: Rows, starts: int, se
 
 def with_readings(simulator: Simulator, process: Process, rows: Rows, point: Array) -> Array:
     """From `point`, the best fit to the outputs and to how the readings vary, whatever their offsets."""
-    if not (readings := [name for name in process.inputs if name in simulator.results and len(point)]):
+    if not (len(point) and (readings := simulated_readings(simulator, process))):
         return point
     return _descend(
         _Problem(simulator, process, _solvable(simulator, process, rows), readings), point[None], 1

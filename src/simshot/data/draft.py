@@ -9,9 +9,10 @@ from typing import Any
 import pandas as pd
 
 from simshot.data.drafting.inputs import Reasons, too_blank, unfit
-from simshot.data.drafting.series import Series, all_series
+from simshot.data.drafting.series import Series, all_series, training_part
 from simshot.data.drafting.text import as_yaml
 from simshot.data.drafting.timing import timing
+from simshot.data.holding_out import HoldOut
 from simshot.data.inspect import Inspection, inspect_file, unique
 from simshot.data.reading.column import key, plain
 from simshot.data.reading.layout import Expected
@@ -31,11 +32,11 @@ class Draft:
 
 def draft_process(paths: Sequence[Source], targets: Sequence[str], name: str, file_format: FileFormat) -> str:
     """The text of conf/process/NAME.yaml."""
-    drafted = draft_with_reasons(paths, targets, name, file_format)
+    drafted = draft_from(paths, targets, name, file_format)
     return as_yaml(drafted.process, list(map(name_of, paths)), drafted.left_out)
 
 
-def draft_with_reasons(
+def draft_from(
     sources: Sequence[Source],
     targets: Sequence[str],
     name: str,
@@ -43,6 +44,7 @@ def draft_with_reasons(
     time: str | None = None,
     run: str | None = None,
     insisted: Collection[str] = (),
+    hold_out: HoldOut = HoldOut(),  # noqa: B008  It is frozen.
 ) -> Draft:
     """The process that some tables suggest. Naming the `time` or `run` column overrides the guess.
 
@@ -62,12 +64,12 @@ def draft_with_reasons(
     columns = [column for column in columns if column not in outputs]
     kept = {column: name for name in insisted if (column := _named(name, columns))}
 
-    reasons = unfit(columns, outputs, files)
+    reasons = unfit(columns, [training_part(output, hold_out) for output in outputs], files)
     inputs = _inputs(columns, reasons, kept)
     main = max(files, key=lambda file: (sum(file in column.parts for column in inputs), len(file.table)))
     reasons |= _unfit_for_kind(timing(main, inputs, bool(run))["kind"], inputs, main, files)
     inputs = _inputs(columns, reasons, kept)
-    settings = {"name": name, **timing(main, inputs, bool(run)), "file": file_format}
+    settings = {"name": name, **timing(main, inputs, bool(run)), "firm_limits": False, "file": file_format}
     settings["variables"] = _variables(inputs, outputs, _own_names(frames, columns + outputs) | kept, main)
 
     left_out = {column.name: reasons[column] for column in columns if column not in inputs}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from simshot.data.dataset import Dataset
+from simshot.data.holding_out import oldest_run_first
 from simshot.data.load import Source, load_measured
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
@@ -53,7 +54,9 @@ def make_query(settings: FitSettings, train: Sequence[Source], test: Sequence[So
                 noise_free = builtin.test_noise_free[process.outputs].to_numpy()
 
     loaded = load_measured(train, process)
-    rows, notes = split.oldest_run_first(loaded.rows) if loaded.dated else loaded.rows, loaded.notes
+    rows, notes = loaded.rows, loaded.notes
+    if loaded.dated:
+        rows = rows[oldest_run_first(rows.run_name, rows.time)]
     split.require_labels(process, rows)
     if test:
         tests = load_measured(test, process)

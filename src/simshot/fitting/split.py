@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from simshot.data.holding_out import FEWEST_RUNS, HoldOut
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError, unknown
 from simshot.process import Process
 
-FEWEST_RUNS = 3  # with fewer, blocks of time stand in for whole runs
 MOST_CURVE_FOLDS = 20
 BLOCK_MEMORIES = 2
 FEWEST_LABELS = 5
@@ -22,14 +22,6 @@ def scorable(rows: Rows) -> Array:
 
 def labelled_runs(rows: Rows) -> list[str]:
     return list(dict.fromkeys(rows.run_name[scorable(rows)]))
-
-
-def oldest_run_first(rows: Rows) -> Rows:
-    """For dated rows, whose file may list the newest run first."""
-    run = np.unique(rows.run_name, return_inverse=True)[1]
-    began = np.full(run.max() + 1, np.inf)
-    np.minimum.at(began, run, rows.time)
-    return rows[np.argsort(began[run], kind="stable")]
 
 
 def blocks(process: Process, rows: Rows, count: int) -> Array:
@@ -88,12 +80,7 @@ def hold_out(process: Process, rows: Rows, share: float, runs: Sequence[str]) ->
     names = labelled_runs(rows)
     for name in set(runs) - set(names):
         raise unknown("run in query.test_runs", name, names)
-    if not runs and (len(names) > FEWEST_RUNS or process.traits.whole_runs):
-        runs = names[-max(1, round(share * len(names))) :]
-    if runs:
-        return np.isin(rows.run_name, runs)
-    labelled = np.flatnonzero(scorable(rows))
-    return np.arange(len(rows)) > labelled[-max(1, round(share * len(labelled))) - 1]
+    return HoldOut(share, runs).among(rows.run_name, scorable(rows), process.traits.whole_runs)
 
 
 def require_labels(process: Process, rows: Rows, remark: str = "") -> None:

@@ -10,7 +10,7 @@ from simshot.data.rows import Rows
 from simshot.errors import SimshotError
 from simshot.fitting.setup import Setup
 from simshot.simulators.base import Simulator
-from simshot.simulators.replay import named_inputs
+from simshot.simulators.replay import named_inputs, simulated_readings
 from simshot.support.bounds import Bounds, widened
 from simshot.support.design import design, held_steady, simulate
 
@@ -45,7 +45,7 @@ def _simulated(setup: Setup, simulator: Simulator, bounds: Bounds) -> tuple[Rows
             "Use the same names in both, or choose simulator=none."
         )
     about: dict[str, Any] = {"source": "simulator", "failed": 0, "notes": []}
-    readings = [name for name in process.inputs if name in simulator.results]
+    readings = simulated_readings(simulator, process)
     if not (wanted.needed or readings):
         return None, about
     count = wanted.rows if wanted.needed else min(wanted.rows, ROWS_FOR_READINGS)

@@ -133,7 +133,10 @@ def _validated(fits: list[Fit], held: list[Array], rows: Rows, judged: Array) ->
         held_out[its_rows], variance[its_rows] = fit.mean, fit.variance
     if final.model.knows_its_error or final.model.reads_results:
         return Validated(final.model, held_out, variance, judged)
-    model = ValidatedModel.of(
-        final.model, [fit.model for fit in folds], rows.keeping_labels(judged), held_out
-    )
-    return Validated(model, held_out, model.about(held_out, []).variance, judged)
+    labels = rows.keeping_labels(judged)
+    model = ValidatedModel.of(final.model, [fit.model for fit in folds], labels, held_out)
+    everywhere = model.about(held_out, []).variance
+    for its_rows in held:  # a fold's errors must not say how much it counts in that fold's average
+        others = ValidatedModel.of(final.model, [], labels.keeping_labels(~its_rows), held_out)
+        variance[its_rows] = others.about(held_out[its_rows], []).variance
+    return Validated(model, held_out, np.where(np.isnan(variance), everywhere, variance), judged)

@@ -9,6 +9,7 @@ from simshot.data.rows import Array, Rows
 from simshot.models.base import BayesianModel, Candidate, Choice, Model
 from simshot.models.belief import Belief, Question
 from simshot.models.effects import effects
+from simshot.models.monotone import levelled
 
 NEGLIGIBLE = 0.01  # of an output's spread: a smaller effect has no direction
 
@@ -66,7 +67,10 @@ def fit_with_signs(candidate: Candidate, train: Rows, choice: Choice) -> Model:
                 )
             held[output, worst] = np.median(train.x[:, worst])
             models[output] = candidate.fit(_holding(train, held[output]), choice)
-    return first if np.isnan(held).all() else Blinkered(process, models, held)
+    fitted = first if np.isnan(held).all() else Blinkered(process, models, held)
+    if not process.traits.rows_stand_alone:  # on the way to settling, a response may well turn
+        return fitted
+    return levelled(fitted, train, NEGLIGIBLE * np.nanstd(train.y, axis=0))
 
 
 def _holding(rows: Rows, held: Array) -> Rows:

@@ -22,6 +22,7 @@ CLASSES = {
     "validated": "simshot.models.validated:ValidatedModel",
     "exponential": "simshot.models.logarithmic:Exponential",
     "blinkered": "simshot.models.signs:Blinkered",
+    "monotone": "simshot.models.monotone:Monotone",
     "constant": "simshot.models.naive:Constant",
     "persistence": "simshot.models.naive:Persistence",
     "linear": "simshot.models.ridge:LinearModel",

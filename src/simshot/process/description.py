@@ -85,6 +85,7 @@ class Process(Settings):
     memory_rows: int = Field(24, ge=1)  # how long a dynamic process remembers its inputs
     start_rows: int = Field(0, ge=0)  # outputs in this many first rows of a run may start the state
     max_gap_rows: int = Field(5, ge=0)  # a longer gap in the inputs splits the run
+    firm_limits: bool = True  # whether the simulator is kept within `limits`; drafted ones are only ranges
     file: FileFormat = FileFormat()
     note: str = ""  # credits and assumptions, shown in the report
 

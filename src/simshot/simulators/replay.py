@@ -13,6 +13,11 @@ def named_inputs(process: Process, x: Array) -> dict[str, Array]:
     return dict(zip(process.inputs, np.moveaxis(x, -1, 0), strict=True))
 
 
+def simulated_readings(simulator: Simulator, process: Process) -> list[str]:
+    """The process's inputs that the simulator gives as results."""
+    return [name for name in process.inputs if name in simulator.results]
+
+
 def replay(
     simulator: Simulator, process: Process, rows: Rows, parameters: Named = NOTHING, settled: bool = False
 ) -> dict[str, Array]:

@@ -15,6 +15,7 @@ from simshot.predictor import storage
 from simshot.runtime.files import write_json
 from simshot.stages import compute, handover, layout
 from simshot.stages.job import Job
+from simshot.stages.support import read_support
 
 MOST_PLOTTED_POINTS = 2000
 
@@ -23,7 +24,7 @@ def run(job: Job) -> None:
     validated = {name: Validated(**state) for name, state in storage.load(job.out / layout.VALIDATED).items()}
     trained = Trained(
         Query(handover.training(job), handover.testing(job), job.read(layout.QUERY_ABOUT)),
-        handover.support(job),
+        read_support(job),
         Pretrained(handover.pretrained_network(job), job.read(layout.PRETRAIN_STUDY)),
         job.read(layout.STUDIES),
         Selection(validated, job.read(layout.SELECTION)),

@@ -6,7 +6,6 @@ from simshot.data.rows import read_extra, read_rows
 from simshot.fitting.candidates import Candidates, build_candidates
 from simshot.fitting.query import Testing, Training
 from simshot.fitting.setup import Setup
-from simshot.fitting.support import Support
 from simshot.models.base import Model
 from simshot.predictor import storage
 from simshot.stages import layout
@@ -25,11 +24,6 @@ def testing(job: Job) -> Testing:
     noise_free = pd.read_parquet(path).filter(regex="^_noise_free_").to_numpy()
     rows, tested = read_rows(path, job.process), read_extra(path, "tested")
     return Testing(rows, tested, noise_free if noise_free.size else None)
-
-
-def support(job: Job) -> Support:
-    path = job.out / layout.SUPPORT_ROWS
-    return Support(read_rows(path, job.process) if path.exists() else None, job.read(layout.SUPPORT_ABOUT))
 
 
 def pretrained_network(job: Job) -> Model | None:

@@ -3,12 +3,13 @@
 from simshot.fitting.pretraining import pretrain
 from simshot.predictor import storage
 from simshot.runtime.files import write_json
-from simshot.stages import compute, handover, layout
+from simshot.stages import compute, layout
 from simshot.stages.job import Job
+from simshot.stages.support import read_support
 
 
 def run(job: Job) -> None:
-    pretrained = pretrain(compute.setup(job), handover.support(job))
+    pretrained = pretrain(compute.setup(job), read_support(job))
     with job.folder(layout.PRETRAIN) as folder:
         write_json(folder / layout.PRETRAIN_STUDY.name, pretrained.study)
         if pretrained.network:

@@ -42,7 +42,8 @@ def widened(process: Process, ranges: Bounds, share: float) -> Bounds:
             bounds[name] = (0.0, high + margin)
             continue
         variable = process.variables[name]
-        floor, ceiling = variable.limits or (0.0 if low >= 0 else -math.inf, math.inf)
+        limits = variable.limits if process.firm_limits else None
+        floor, ceiling = limits or (0.0 if low >= 0 else -math.inf, math.inf)
         low, high = min(low, max(low - margin, floor)), max(high, min(high + margin, ceiling))
         least, most = variable.physical
         bounds[name] = (low if least is None else max(low, least), high if most is None else min(high, most))

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from simshot.data.aligning.variables import level_key
+from simshot.data.holding_out import HoldOut, oldest_run_first
 from simshot.data.inspect import Inspection, Tag
 from simshot.data.reading.units import conversion, split_unit, stem
 from simshot.data.rows import Array
@@ -62,6 +63,20 @@ class Series:
         order = np.argsort(own.timeline.time)
         earlier = np.searchsorted(own.timeline.time[order], file.timeline.time, side="right")
         return np.append(np.nan, self.parts[own][order])[earlier]
+
+
+def training_part(target: Series, hold_out: HoldOut) -> Series:
+    """Blank in the rows that will test the model."""
+    files = list(target.parts)
+    values, time = np.concatenate([[target.parts[file], file.timeline.time] for file in files], axis=1)
+    run = np.concatenate([file.table[file.run] if file.run else np.zeros(len(file.table)) for file in files])
+    run, order = run.astype(str), np.arange(len(values))
+    if all(file.time and file.table[file.time].dtype.kind == "M" for file in files):
+        order = np.argsort(time, kind="stable")
+        order = order[oldest_run_first(run[order], time[order])]
+    values[order[hold_out.among(run[order], np.isfinite(values[order]))]] = np.nan
+    ends = np.cumsum([len(file.table) for file in files])
+    return replace(target, parts=dict(zip(files, np.split(values, ends[:-1]), strict=True)))
 
 
 def all_series(files: list[Inspection], categorical: Collection[str]) -> list[Series]:

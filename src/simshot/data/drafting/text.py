@@ -15,6 +15,7 @@ _KINDS = {
 }
 _HINTS = {
     "time_unit": "s, min, h or d",
+    "firm_limits": "the simulator may be tried beyond the limits, which are only the ranges seen",
     "step_s": "seconds between rows",
     "memory_rows": "a guess at how long an input's effect lasts",
 }
