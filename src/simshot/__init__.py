@@ -17,6 +17,11 @@ _PUBLIC = {
     "advise": "simshot.operating.advice.advise",
     "Simulator": "simshot.simulators.base",
     "Parameter": "simshot.simulators.base",
+    "Function": "simshot.adapters.function",
+    "Ode": "simshot.adapters.ode",
+    "Fmu": "simshot.adapters.fmu",
+    "Command": "simshot.adapters.command",
+    "first_tests": "simshot.api.first_tests",
     "Candidate": "simshot.models.base",
     "Model": "simshot.models.base",
     "BayesianModel": "simshot.models.base",
@@ -30,8 +35,12 @@ __all__ = [
     "BayesianModel",
     "Belief",
     "Candidate",
+    "Command",
     "Estimate",
+    "Fmu",
+    "Function",
     "Model",
+    "Ode",
     "Parameter",
     "Predictor",
     "SimshotError",
@@ -39,11 +48,17 @@ __all__ = [
     "advise",
     "check_candidate",
     "check_simulator",
+    "first_tests",
     "fit",
     "load",
 ]
 
 if TYPE_CHECKING:
+    from simshot.adapters.command import Command
+    from simshot.adapters.fmu import Fmu
+    from simshot.adapters.function import Function
+    from simshot.adapters.ode import Ode
+    from simshot.api.first_tests import first_tests
     from simshot.api.fit import fit
     from simshot.api.load import load
     from simshot.api.predictor import Predictor

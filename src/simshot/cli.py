@@ -70,6 +70,29 @@ def parser() -> argparse.ArgumentParser:
     advise.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     advise.add_argument("files", nargs="+", type=Path, metavar="FILE")
     advise.add_argument("--json", dest="as_json", action="store_true", help="print JSON instead of text")
+    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
+    advise.add_argument("--target", dest="targets", metavar="NAME=VALUE", help="values to reach", **many)
+
+    check = command("check", "compare new results with a model; exit status 3 means drift", reads_files=True)
+    check.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    check.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    check.add_argument("--json", dest="as_json", action="store_true", help="print JSON instead of text")
+
+    update = command("update", "let a model learn from new results", reads_files=True)
+    update.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    update.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    update.add_argument("--output", type=Path, metavar="DIR", help="needed unless MODEL is in the registry")
+
+    suggest = command("suggest", "choose the next tests", reads_files=True)
+    suggest.add_argument("model", metavar="MODEL", help=f"{MODEL_HELP}; or a project that has no results yet")
+    suggest.add_argument("--count", required=True, type=int, metavar="N", help="how many tests")
+    suggest.add_argument("--among", type=Path, metavar="FILE", help="choose among this file's rows")
+    suggest.add_argument("--problem", metavar="NAME", help="serve this advice problem")
+    suggest.add_argument("--output", required=True, type=Path, metavar="CSV")
+
+    export = command("export", "write a model that needs no Python")
+    export.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    export.add_argument("--output", required=True, type=Path, metavar="FILE", help=".onnx or .xlsx")
 
     inspect = command("inspect", "show what is read from a file", reads_files=True)
     inspect.add_argument("file", type=Path, metavar="FILE")
@@ -77,7 +100,6 @@ def parser() -> argparse.ArgumentParser:
 
     init = command("init", "write a new project", reads_files=True)
     init.add_argument("folder", type=Path, metavar="DIR")
-    many: dict[str, Any] = {"action": "extend", "nargs": "+", "default": []}
     init.add_argument("--from", dest="files", type=Path, metavar="FILE", help="the plant's data", **many)
     init.add_argument("--target", dest="targets", metavar="COLUMN", help="what to predict", **many)
 
@@ -117,14 +139,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name == "stage":
         stop_with_parent()
     try:
-        getattr(import_module(f"simshot.commands.{name}"), name)(**options)
+        status = getattr(import_module(f"simshot.commands.{name}"), name)(**options)
     except SimshotError as error:
         return _fail(str(error))
     except OSError as error:
         return _fail(_explained(error))
     except KeyboardInterrupt:
         return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
-    return 128 + stopped_by[0] if stopped_by else 0
+    return 128 + stopped_by[0] if stopped_by else status or 0
 
 
 def _explained(error: OSError) -> str:

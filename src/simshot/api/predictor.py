@@ -1,18 +1,24 @@
 """The model that `fit` and `load` give."""
 
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from simshot.api.summary import summary
+from simshot.data.load import Source
 from simshot.errors import SimshotError
 from simshot.predictor import predictor, storage
 from simshot.predictor.folder import DATA_FOLDER, DESCRIPTION, own_entries
 from simshot.runtime.files import as_json, write_text
+
+if TYPE_CHECKING:
+    from simshot.operating.advice.answer import Advice
+    from simshot.operating.export.export import Exported
 
 PARAMETER_COLUMNS = ["nominal", "value", "low", "high", "determined"]
 CHECKED_ROWS = 200  # on which a saved model must agree with this one
@@ -62,6 +68,24 @@ class Predictor(predictor.Predictor):
         """The faults in the data that it did not learn from. A `name` in `screening.keep` puts one back."""
         faults = self._found("list of faults is in report.html")["evaluation"]["set_aside"]
         return pd.DataFrame(faults, columns=["name", "variable", "where", "cause"])
+
+    def advise(self, data: Source | Sequence[Source], targets: Mapping[str, float] | None = None) -> "Advice":
+        """Sensitivities and set-points from the latest rows; with `targets`, the set-points that reach them."""
+        from simshot.operating.advice.advise import advise
+
+        return advise(self, data, targets=targets)
+
+    def suggest(self, count: int, among: Source | None = None, problem: str | None = None) -> pd.DataFrame:
+        """The next tests to make, as a table to fill in and hand to `update`."""
+        from simshot.operating.planning.suggest import suggest
+
+        return suggest(self, count, among, problem)
+
+    def export(self, path: str | Path) -> "Exported":
+        """Write a model that needs no Python: an .onnx file, or an .xlsx workbook with live formulas."""
+        from simshot.operating.export.export import export
+
+        return export(self, Path(path).expanduser())
 
     def save(self, folder: str | Path) -> None:
         """Write a model folder, for `simshot.load`, the commands and MLflow. Other files there are kept."""

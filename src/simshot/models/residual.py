@@ -1,6 +1,6 @@
 """The calibrated simulator plus a learnt correction, fitted together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -47,7 +47,7 @@ class ResidualModel(BayesianModel):
             error = question.answered(
                 partial(correction.estimate, record, joint=question.joint, slopes=slopes)
             )
-            estimates.append(replace(error, mean=base[:, output] + error.mean))
+            estimates.append(parts[0].outputs[output] + error)
         return Belief(estimates)
 
     def findings(self) -> list[dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Trees on the calibrated simulator's error, or without a simulator on the outputs themselves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -33,7 +33,7 @@ class TreesModel(BayesianModel):
         ]
         if base is None:
             return Belief(learnt)
-        return Belief([replace(each, mean=each.mean + y) for each, y in zip(learnt, base.T, strict=True)])
+        return Belief([own + error for own, error in zip(parts[0].outputs, learnt, strict=True)])
 
     def findings(self) -> list[dict[str, Any]]:
         return self.base.findings() if self.base else []

@@ -1,6 +1,6 @@
 """The doubt of a model that states none of its own, from its errors in validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -37,7 +37,8 @@ class ValidatedModel(BayesianModel):
 
     def believe(self, question: Question, parts: list[Belief]) -> Belief:
         mean, *folds = (part.mean for part in parts)
-        return self.about(mean, folds, question.joint)
+        pairs = zip(self.about(mean, folds, question.joint).outputs, parts[0].outputs, strict=True)
+        return Belief([replace(found, lasting=found.lasting + own.lasting) for found, own in pairs])
 
     def about(self, mean: Array, folds: list[Array], joint: bool = False) -> Belief:
         """From the (rows, outputs) predictions of the model, and of any of its folds' models."""

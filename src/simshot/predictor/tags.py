@@ -17,6 +17,11 @@ CLASSES = {
     "terms": "simshot.regression.terms:Terms",
     "subsets": "simshot.regression.subsets:Subsets",
     "forest": "simshot.regression.forest:Forest",
+    # Emulators
+    "interpolator": "simshot.emulation.interpolation:Interpolator",
+    "warp": "simshot.emulation.warps:Warp",
+    "pointwise_emulator": "simshot.emulation.pointwise:PointwiseEmulator",
+    "recurrent_emulator": "simshot.emulation.recurrent:RecurrentEmulator",
     # Models
     "average": "simshot.models.average:AverageModel",
     "validated": "simshot.models.validated:ValidatedModel",

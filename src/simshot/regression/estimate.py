@@ -41,6 +41,10 @@ class Estimate:
             )
         return whole
 
+    def __add__(self, other: Self) -> Self:
+        """Of the sum of two independent targets."""
+        return type(self)(self.mean + other.mean, self.lasting + other.lasting, self.passing + other.passing)
+
     @property
     def joint(self) -> bool:
         return self.lasting.ndim == 2
