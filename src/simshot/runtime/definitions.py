@@ -52,7 +52,9 @@ class Script:
     def _expression(self, value: Any) -> str:
         """Python that gives `value` again."""
         if isinstance(value, ModuleType):
-            self.modules.add(value.__name__)
+            if value.__name__ not in self.modules:
+                self.modules.add(value.__name__)
+                self._lines.append(f"import {value.__name__} as _")  # for those who read what it imports
             return f"__import__('importlib').import_module({value.__name__!r})"
         if isinstance(value, type | FunctionType) and _is_unimportable(value):
             return self.add(value)

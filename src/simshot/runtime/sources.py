@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,19 @@ INSTALLED = Path(__file__).resolve().parents[2]  # the folder that holds the sim
 DATA_SUFFIXES = (".json", ".toml", ".csv", ".html", ".css", ".j2")
 # Messages, workers, tracking and the composing of settings, whose values are watched apart.
 PLUMBING = ("simshot.errors", "simshot.runtime", "simshot.config", "simshot.tracking", "simshot.api")
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+
+
+def is_users(module: str) -> bool:
+    """Whether an imported module is the user's own, and no part of Python, simshot or a library."""
+    top = module.partition(".")[0]
+    if top == "__main__":
+        return True
+    if top == "simshot" or top in sys.stdlib_module_names or top not in sys.modules:
+        return False
+    names = vars(sys.modules[top])
+    place = names.get("__file__") or next(iter(names.get("__path__", ())), None)
+    return place is not None and not any(folder in place for folder in LIBRARY_FOLDERS)
 
 
 def module_file(name: str, root: Path) -> Path | None:
@@ -31,11 +45,16 @@ def imported_modules(names: Iterable[str], root: Path, skipped: tuple[str, ...] 
             if path := module_file(name, root):
                 found[name] = path
                 package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-                try:
-                    waiting.extend(_imports(path.read_bytes(), package))
-                except SyntaxError as error:
-                    raise SimshotError(f"Correct line {error.lineno} of {path}: {error.msg}.") from None
+                waiting.extend(imports_of(path, package))
     return found
+
+
+def imports_of(path: Path, package: str) -> tuple[str, ...]:
+    """The modules, and things inside modules, that a file of `package` imports."""
+    try:
+        return _imports(path.read_bytes(), package)
+    except SyntaxError as error:
+        raise SimshotError(f"Correct line {error.lineno} of {path}: {error.msg}.") from None
 
 
 def code_digest(names: Iterable[str], root: Path, plumbing: bool = False) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,6 +32,15 @@ class Parameter:
 class Result:
     values: dict[str, Array]  # NaN wherever `failed`
     failed: Array
+    reason: str = ""  # why the first failed case failed, if the simulator can say
+
+
+class Explained(dict[str, Array]):
+    """What `steady` or `transient` may return in place of a dict, to say why its first failed case failed."""
+
+    def __init__(self, results: Named, reason: str) -> None:
+        super().__init__(results)
+        self.reason = reason
 
 
 class Simulator:
@@ -43,6 +52,7 @@ class Simulator:
     inputs: tuple[str, ...]  # the free inputs
     results: tuple[str, ...]  # the outputs, and any readings that follow from the free inputs
     parameters: Mapping[str, Parameter] = NOTHING
+    is_outside: ClassVar[bool] = False  # it runs a program, which a model's user may not have
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         simulator = super().__new__(cls)
@@ -61,10 +71,15 @@ class Simulator:
         """
         flat = {name: values.ravel() for name, values in inputs.items()}
         repeated = {name: np.repeat(values, time.shape[1]) for name, values in parameters.items()}
-        return {name: np.reshape(values, time.shape) for name, values in self.steady(flat, repeated).items()}
+        settled = self.steady(flat, repeated)
+        shaped = {name: np.reshape(values, time.shape) for name, values in settled.items()}
+        return Explained(shaped, getattr(settled, "reason", ""))
 
     def check(self, inputs: Named) -> None:
         """Raise a SimshotError if a user's rows are impossible. Every array is (rows,)."""
+
+    def refresh(self) -> None:
+        """Forget whatever was kept from earlier calls. Each fit begins with this."""
 
     def settle(
         self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING
@@ -110,7 +125,9 @@ class Simulator:
             raise SimshotError(f"{type(self).__name__} declares {', '.join(missing)} but returned none.")
         values = _spread({name: results[name] for name in self.results}, shape)
         failed = np.asarray(~np.isfinite(list(values.values())).all(axis=0))
-        return Result({name: np.where(failed, np.nan, value) for name, value in values.items()}, failed)
+        blanked = {name: np.where(failed, np.nan, value) for name, value in values.items()}
+        reason = getattr(results, "reason", "") or "a result was not a finite number"
+        return Result(blanked, failed, reason if failed.any() else "")
 
 
 def _spread(named: Mapping[str, ArrayLike], shape: tuple[int, ...]) -> dict[str, Array]:

@@ -36,4 +36,5 @@ def as_simulator(built: Any, name: str) -> Simulator:
             f"{name} must subclass simshot.Simulator, and set `inputs` and `results` to "
             "tuples of names, such as ('level',)."
         )
+    built.refresh()
     return built

@@ -1,0 +1,73 @@
+"""Noticing that a user's function has changed in memory, as when a notebook gives a global a new value."""
+
+import hashlib
+import marshal
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from simshot.runtime.sources import is_users
+
+SAMPLED_BYTES = 1 << 18  # of each array, since a snapshot is taken at every call of a simulator
+
+
+def snapshot(thing: Any) -> bytes:
+    """A hash of `thing`, and of all that the user's functions in it can see. It is for this process only."""
+    found = hashlib.blake2b(digest_size=16)
+
+    def sample(array: pickle.PickleBuffer) -> None:
+        content = array.raw()
+        found.update(content[:: 1 + len(content) // SAMPLED_BYTES | 1].tobytes())
+
+    walker = _Walker(SimpleNamespace(write=found.update), protocol=5, buffer_callback=sample)
+    with suppress(Exception):  # what was seen before a stubborn object still counts
+        walker.dump(thing)
+    return found.digest()
+
+
+class _Walker(pickle.Pickler):
+    """Writes what could never be read back: the user's code by value, and anything opaque by its address."""
+
+    def reducer_override(self, thing: Any) -> Any:
+        if thing is list:
+            return NotImplemented
+        return list, (), None, iter(_parts(thing))
+
+
+def _parts(thing: Any) -> list[Any]:
+    if isinstance(thing, ModuleType):
+        return _members(thing) if is_users(thing.__name__) else [thing.__name__]
+    if isinstance(thing, type):
+        return [*_members(thing), thing.__bases__] if is_users(thing.__module__) else [id(thing)]
+    if isinstance(thing, FunctionType):
+        return _seen_by(thing) if is_users(thing.__module__ or "__main__") else [id(thing)]
+    if isinstance(thing, pickle.PickleBuffer | staticmethod | classmethod):
+        return [getattr(thing, "__func__", None)]
+    try:
+        reduced = thing.__reduce_ex__(5)
+    except Exception:
+        return [id(thing)]
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _members(owner: type | ModuleType) -> list[Any]:
+    return [each for each in vars(owner).items() if each[0] == "__call__" or not each[0].startswith("__")]
+
+
+def _seen_by(function: FunctionType) -> list[Any]:
+    code, names = _read(function.__code__)
+    seen = [code, function.__defaults__, function.__kwdefaults__]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # an empty cell
+            seen.append(cell.cell_contents)
+    return seen + [function.__globals__[name] for name in names if name in function.__globals__]
+
+
+@lru_cache(maxsize=1024)
+def _read(code: CodeType) -> tuple[bytes, tuple[str, ...]]:
+    """The code as bytes, and the names that it and the functions inside it use."""
+    inner = (name for each in code.co_consts if isinstance(each, CodeType) for name in _read(each)[1])
+    return marshal.dumps(code), (*code.co_names, *inner)
