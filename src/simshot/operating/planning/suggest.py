@@ -1,0 +1,105 @@
+"""The next tests: the batch that should teach the model most."""
+
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from simshot.data.load import Source
+from simshot.errors import SimshotError, unknown
+from simshot.models.belief import Question
+from simshot.operating.advice.settings import AdviceSettings, Problem
+from simshot.operating.planning.aims import Aims
+from simshot.operating.planning.choosing import choose
+from simshot.operating.planning.doubts import doubts
+from simshot.operating.planning.instructions import for_listed, for_new
+from simshot.operating.planning.listed import Listed
+from simshot.operating.planning.operating_range import OperatingRange
+from simshot.operating.planning.options import Options, held
+from simshot.operating.planning.purposes import Purposes
+from simshot.operating.planning.requirements import Requirements
+from simshot.operating.planning.sheet import scheduled, sheet
+from simshot.predictor.predictor import Predictor
+
+MOST_TESTS = 100
+
+
+def suggest(
+    predictor: Predictor, count: int, among: Source | None = None, problem: str | None = None
+) -> pd.DataFrame:
+    """A table of `count` tests to fill in, the most useful first. A curve or a hold takes several rows.
+
+    `result.attrs["tests"]` says in words what each is and should teach, and `result.attrs["notes"]` what
+    they should gain together and how to make them. Rows from a DataFrame `among` keep its index.
+    """
+    check_count(count)
+    if predictor.rows is None:
+        raise SimshotError("This model is from a release that did not keep its rows. Train it again.")
+    process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
+    problems = settings.resolved(process)
+    goal = None if problem is None else _named(problem, problems)
+    free = process.with_role("manipulated") if settings.free is None else settings.free
+    where = OperatingRange.of(predictor, goal.free or [] if goal else free)
+    where = where.around_present(goal) if goal else where
+    listed = None if among is None else Listed.read(predictor, among)
+    options = _options(where, count, goal, listed)
+
+    belief = predictor.belief(Question(options.rows, options.settled, joint=True))
+    values = np.hstack([options.rows.x, belief.mean])
+    rules = Requirements.of(process, [goal] if goal else list(problems.values()), from_now=bool(goal))
+    allowed = rules.allowed(values, options.last_samples, count)
+    if goal:
+        aims = Aims.of_problem(predictor, goal, options, belief, rules)
+    else:
+        aims = Aims.everywhere(options, rules.shortfall(values) == 0, len(process.outputs))
+    by_output = doubts(process, where.rows, options, belief, aims)
+    chosen = choose(list(by_output.values()), options, allowed, count)
+
+    words = Purposes(predictor, where, options, belief, rules, by_output)
+    purposes, taken = words.of_tests(chosen), np.concatenate(chosen)
+    samples, test = options.rows[options.samples[taken]], np.arange(count).repeat(list(map(len, chosen)))
+    if listed:
+        identity = listed.identity.iloc[taken]
+        table = sheet(process, identity, samples.x, test, purposes).set_axis(listed.index[taken])
+        steps, notes = for_listed(process, identity, test)
+        notes += listed.notes
+    else:
+        table = sheet(process, *scheduled(predictor, samples, test), purposes)
+        steps, notes = for_new(where, samples, test)
+    scope = f"where '{problem}' may have its answer" if goal else "over the operating range"
+    table.attrs["tests"] = [f"{what} {why}" for what, why in zip(steps, purposes, strict=True)]
+    table.attrs["notes"] = [words.of_batch(chosen, scope), *notes]
+    return table
+
+
+def check_count(count: int) -> None:
+    if not isinstance(count, Integral) or not 1 <= count <= MOST_TESTS:
+        raise SimshotError(
+            f"The count must be a whole number from 1 to {MOST_TESTS}, not {count!r}. For more tests, "
+            "update the model with one batch and then ask for the next."
+        )
+
+
+def _named(name: str, problems: dict[str, Problem]) -> Problem:
+    if not problems:
+        raise SimshotError("The model has no advice problem. Add one under `advice`, or leave out --problem.")
+    if name not in problems:
+        raise unknown("problem", name, problems)
+    return problems[name]
+
+
+def _options(where: OperatingRange, count: int, goal: Problem | None, listed: Listed | None) -> Options:
+    """For a problem, the aims are the tests' own conditions, and then the present ones."""
+    process = where.process
+    if goal is None:
+        return listed.options if listed else Options.within(where, count, where.rows.time.max())
+    if listed and process.traits.has_memory:
+        raise SimshotError(
+            "A problem is about settled states, which a log's rows are not. Leave out one of the two."
+        )
+    time = goal.time * process.seconds_per_time_unit if goal.time else where.rows.time[-1]
+    time = time if process.traits.time_is_input else 0.0
+    options = listed.options if listed else Options.within(where, count, time)
+    assert where.present is not None
+    conditions = np.vstack([options.rows.x[options.last_samples], where.present])
+    return options.aiming_at(held(where, conditions, np.array([time])))
