@@ -24,7 +24,9 @@ stages:
   support:
     cmd: simshot stage support
     params:
-      - out/stages/config.json: [fingerprint.support, fingerprint.process, simulator, support, seed]
+      - out/stages/config.json:
+          [fingerprint.support, fingerprint.process, simulator, support, budget, screening, seed, trainer]
+    # Where an emulator may be needed, which follows the labels, the fingerprint covers the query's too.
     deps: [out/stages/query/ranges.json]
     outs: [out/stages/support]
 

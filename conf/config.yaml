@@ -31,6 +31,10 @@ support:
   rows: 40000
   widen: 0.25 # share of each training range that is added at both ends
 
+budget:
+  calls: null # the most cases to ask of the simulator, or unlimited; null emulates one that is slow
+  folder: null # where solved cases are kept; null means .simshot/cases, or for `simshot.fit` memory
+
 network:
   ignore: [] # inputs that the networks may not read
   rates:

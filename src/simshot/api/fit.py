@@ -20,16 +20,20 @@ from simshot.data.holding_out import HoldOut
 from simshot.data.load import Source
 from simshot.data.reading.units import stem
 from simshot.errors import SimshotError
+from simshot.fitting.kept_cases import in_folder, in_memory
 from simshot.fitting.setup import Setup
+from simshot.fitting.table import Table
 from simshot.fitting.whole import fit_all
 from simshot.process import FileFormat, Process
 from simshot.runtime.progress import say
 from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
 from simshot.simulators.base import Simulator
+from simshot.simulators.columns import Columns, refuse_beside_columns
 from simshot.simulators.loading import as_simulator, build_simulator
 
 NAME = "plant"  # of a drafted process, unless `process.name` says otherwise
 _ROLE = re.compile(r"process\.variables\.(.+)\.role")
+_PREDICTS = re.compile(r"process\.variables\.(.+)\.predicts")
 
 
 def fit(
@@ -59,7 +63,9 @@ def fit(
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
     count = worker_count(config.workers.count, config.trainer.accelerator) if _can_share(simulator) else 1
-    setup = Setup(config, simulator, partial(local_workers, count))
+    folder = config.budget.folder
+    cases = partial(in_folder, Path(folder).expanduser()) if folder else in_memory
+    setup = Setup(config, simulator, partial(local_workers, count), cases=cases, cores=count)
     with threadpool_limits(1):  # as on the command line: results must not depend on the number of cores
         predictor, results = fit_all(setup, train or config.query.train, test or config.query.test, table)
     return Predictor.around(replace(predictor, advice=config.advice.model_dump(mode="json")), vars(results))
@@ -102,6 +108,7 @@ def _drafted(
     }
     roles = {found[1]: flat[key] for key in flat if (found := _ROLE.fullmatch(key))}
     insisted = [name for name, role in roles.items() if role != "output"]
+    needed = [*needed, *(found[1] for key in flat if (found := _PREDICTS.fullmatch(key)))]
     axes = flat.get("process.time"), flat.get("process.run")
     file_format = FileFormat.parse(file, "process.file")
     query = compose_in_memory({key: flat[key] for key in flat if key.startswith("query")}, None).query
@@ -135,17 +142,20 @@ def _tell_left_out(reasons: dict[str, str]) -> None:
         )
 
 
-def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulator | None, Source | None]:
+def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulator | None, Table | None]:
     """The simulator, or else the exported table: from the argument, or else from the settings."""
     if isinstance(given, str | Path | pd.DataFrame):
-        return None, given
+        return None, Table.of(given, config.simulator)
     if isinstance(given, type):
         raise SimshotError(f"Give an instance of the simulator, not its class: simulator={given.__name__}().")
     if given is not None:
+        refuse_beside_columns(config.process)
         return as_simulator(given, f"The simulator, a {type(given).__name__},"), None
     if "_target_" in config.simulator:
         return build_simulator(config.simulator), None
-    return None, config.simulator.get("table")
+    if table := config.simulator.get("table"):
+        return None, Table.of(table, config.simulator)
+    return Columns.of(config.process), None
 
 
 def _can_share(simulator: Simulator | None) -> bool:

@@ -70,7 +70,7 @@ class Predictor(predictor.Predictor):
         return pd.DataFrame(faults, columns=["name", "variable", "where", "cause"])
 
     def advise(self, data: Source | Sequence[Source], targets: Mapping[str, float] | None = None) -> "Advice":
-        """Sensitivities and set-points from the latest rows; with `targets`, the set-points that reach them."""
+        """Sensitivities and set-points from the latest rows; with `targets`, those that reach them."""
         from simshot.operating.advice.advise import advise
 
         return advise(self, data, targets=targets)

@@ -42,3 +42,11 @@ class Prior:
         values = self.low + points * self.span
         np.exp(values, out=values, where=self.logarithmic)
         return dict(zip(self.names, np.moveaxis(values, -1, 0), strict=True))
+
+    def points(self, values: Mapping[str, Array], count: int) -> Array:
+        """(count, parameters) from each parameter's (count,) values, or from one value for all."""
+        table = np.empty((count, len(self.names)))
+        for column, name in enumerate(self.names):
+            table[:, column] = values[name]
+        np.log(table, out=table, where=self.logarithmic)
+        return (table - self.low) / self.span

@@ -5,6 +5,7 @@ from typing import Any
 
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
+from simshot.simulators.columns import refuse_beside_columns
 
 DERIVED = {"choices", "sweep", "varied", "fingerprint"}
 
@@ -18,6 +19,8 @@ def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bo
     config = Config.parse(_with_contenders(values) | {"choices": choices, "sweep": sweep}, "")
     config.advice.check(config.process)
     _check_simulator(config.simulator)
+    if config.simulator:
+        refuse_beside_columns(config.process)
     candidates = _compared(config)
     needed = {"needed": any(entry.get("needs_pretraining") for entry in candidates.values())}
     pretrain, support = config.pretrain.model_copy(update=needed), config.support.model_copy(update=needed)
@@ -46,8 +49,10 @@ def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_simulator(simulator: Mapping[str, Any]) -> None:
-    if simulator and "_target_" not in simulator and set(simulator) != {"table"}:
-        raise SimshotError("`simulator` needs either `_target_` (a Python class) or just `table` (a file).")
+    if simulator and "_target_" not in simulator and simulator.keys() - {"parameters"} != {"table"}:
+        raise SimshotError(
+            "`simulator` needs either `_target_` (a Python class) or `table` (a file), with any `parameters`."
+        )
     if {"_target_", "table"} <= simulator.keys():
         raise SimshotError("To use simulator.table in place of the Python class, add simulator=table.")
     if not isinstance(simulator.get("_target_", simulator.get("table", "")), str):

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, P
 
 from simshot.process import Process, Settings
 
+FEWEST_CALLS = 20
+
 
 def _listed(value: Any) -> Any:
     return [] if value is None else value if isinstance(value, list) else [value]
@@ -33,6 +35,11 @@ class SupportSettings(Settings):
     rows: PositiveInt
     widen: NonNegativeFloat
     needed: bool = True  # derived: whether anything is pretrained on it
+
+
+class Budget(Settings):
+    calls: Annotated[int, Field(ge=FEWEST_CALLS)] | Literal["unlimited"] | None = None
+    folder: str | None = None
 
 
 class Rates(Settings):
@@ -106,6 +113,7 @@ class FitSettings(Settings):
     query: QuerySettings
     screening: Screening = Screening()
     support: SupportSettings
+    budget: Budget = Budget()
     network: Network
     pretrain: Pretrain
     finetune: Finetune

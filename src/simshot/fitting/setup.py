@@ -25,6 +25,10 @@ class Journals:
         return nullcontext({})
 
 
+def _nowhere(simulator: Simulator) -> AbstractContextManager[MutableMapping[str, Any]]:
+    return nullcontext({})
+
+
 @dataclass(frozen=True)
 class Setup:
     settings: FitSettings
@@ -32,6 +36,8 @@ class Setup:
     workers: Callable[[], AbstractContextManager[Executor]] = local_workers
     journals: Journals = field(default_factory=Journals)
     progress: Progress = field(default_factory=Progress)
+    cases: Callable[[Simulator], AbstractContextManager[MutableMapping[str, Any]]] = _nowhere  # solved ones
+    cores: int | None = 1  # how many workers there are; None on a cluster
 
     @property
     def process(self) -> Process:

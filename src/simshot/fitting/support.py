@@ -7,7 +7,6 @@ import numpy as np
 
 from simshot.data.load import Source, load_cases
 from simshot.data.rows import Rows
-from simshot.errors import SimshotError
 from simshot.fitting.setup import Setup
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs, simulated_readings
@@ -39,12 +38,8 @@ def make_support(setup: Setup, ranges: Bounds, table: Source | None = None) -> S
 
 def _simulated(setup: Setup, simulator: Simulator, bounds: Bounds) -> tuple[Rows | None, dict[str, Any]]:
     process, wanted = setup.process, setup.settings.support
-    if missing := [name for name in process.outputs if name not in simulator.results]:
-        raise SimshotError(
-            f"The simulator's results ({', '.join(simulator.results)}) lack the output {', '.join(missing)}. "
-            "Use the same names in both, or choose simulator=none."
-        )
-    about: dict[str, Any] = {"source": "simulator", "failed": 0, "notes": []}
+    source = "column" if process.predictions else "simulator"
+    about: dict[str, Any] = {"source": source, "failed": 0, "notes": []}
     readings = simulated_readings(simulator, process)
     if not (wanted.needed or readings):
         return None, about

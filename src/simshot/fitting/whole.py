@@ -1,6 +1,7 @@
 """Every step of a fit, one after another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from simshot.data.load import Source
 from simshot.fitting.candidates import build_candidates
@@ -11,18 +12,21 @@ from simshot.fitting.refit import Trained
 from simshot.fitting.results import Results
 from simshot.fitting.selection import select
 from simshot.fitting.setup import Setup
-from simshot.fitting.support import make_support
+from simshot.fitting.stand_in import support_and_emulator
+from simshot.fitting.table import Table
 from simshot.fitting.tuning import tune
 from simshot.predictor.predictor import Predictor
 
 
 def fit_all(
-    setup: Setup, train: Sequence[Source], test: Sequence[Source] = (), table: Source | None = None
+    setup: Setup, train: Sequence[Source], test: Sequence[Source] = (), table: Table | None = None
 ) -> tuple[Predictor, Results]:
     """`table` holds cases that were exported from an outside simulator."""
     query = make_query(setup.settings, train, test)
     setup.progress.say(*query.about["notes"])
-    support = make_support(setup, input_ranges(setup.settings, query.training), table)
+    ranges = input_ranges(setup.settings, query.training)
+    support, emulator = support_and_emulator(setup, query.training, ranges, table)
+    setup = replace(setup, simulator=emulator or setup.simulator)
     pretrained = pretrain(setup, support)
     candidates = build_candidates(setup, query.training, support.about["bounds"], pretrained.network)
     studies = tune(setup, candidates, query.training)

@@ -10,12 +10,14 @@ from simshot.calibration.discrepancy import Calibration, calibrate
 from simshot.calibration.least_squares import best_fit, with_readings
 from simshot.calibration.prior import Prior
 from simshot.data.rows import Array, Rows
+from simshot.emulation.base import Emulator
 from simshot.models.base import Candidate, Choice, Context, Model
 from simshot.models.belief import Belief, Question
 from simshot.process import Process
+from simshot.regression.estimate import Estimate
 from simshot.regression.scaling import Logarithms
 from simshot.simulators.base import Named, Simulator
-from simshot.simulators.replay import replay, stack
+from simshot.simulators.replay import named_inputs, replay, stack
 
 MOST_SHARED_CASES = 50_000  # beyond this a call's fixed cost no longer matters, and sharing only takes memory
 
@@ -53,7 +55,26 @@ class SimulatorModel(Model):
         calls = min(len(distinct), len(distinct) * len(question.rows) // MOST_SHARED_CASES + 1)
         batches = (dict(zip(names, batch.T, strict=True)) for batch in np.array_split(distinct, calls))
         simulated = [each for batch in batches for each in models[0]._simulate(question, batch)]
-        return [Belief.exact(simulated[index], question.joint) for index in which]
+        doubts = models[0]._emulation_errors(question)
+        return [
+            Belief(
+                [
+                    Estimate(y, doubt, np.zeros(len(y)))
+                    for y, doubt in zip(simulated[index].T, doubts, strict=True)
+                ]
+            )
+            for index in which
+        ]
+
+    def _emulation_errors(self, question: Question) -> list[Array]:
+        """For each output, the variance of the gap between an emulator and the simulator."""
+        rows, outputs = question.rows, self.process.outputs
+        variances: Named = dict.fromkeys(outputs, np.zeros(len(rows)))
+        if isinstance(self.simulator, Emulator):
+            variances = self.simulator.error_variance(
+                named_inputs(self.process, rows.x), rows.time, self.parameters
+            )
+        return [np.diag(variances[name]) if question.joint else variances[name] for name in outputs]
 
     def _simulate(self, question: Question, parameters: Named) -> Array:
         """(parameter sets, rows, outputs)"""
@@ -87,7 +108,9 @@ class Untouched(Candidate):
     uses_simulator = True
 
     def obstacle(self) -> str | None:
-        return None if self.context.simulator else "it needs a simulator that is a Python class"
+        return (
+            None if self.context.simulator else "it needs a simulator, or a table of cases with every output"
+        )
 
     def fit(self, train: Rows, choice: Choice) -> Model:
         assert self.context.simulator

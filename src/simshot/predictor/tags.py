@@ -19,7 +19,9 @@ CLASSES = {
     "forest": "simshot.regression.forest:Forest",
     # Emulators
     "interpolator": "simshot.emulation.interpolation:Interpolator",
-    "warp": "simshot.emulation.warps:Warp",
+    "interpolator_covariance": "simshot.emulation.interpolation:Covariance",
+    "emulator_scales": "simshot.emulation.pointwise:Scales",
+    "emulator_memory": "simshot.emulation.memory:Memory",
     "pointwise_emulator": "simshot.emulation.pointwise:PointwiseEmulator",
     "recurrent_emulator": "simshot.emulation.recurrent:RecurrentEmulator",
     # Models

@@ -27,6 +27,7 @@ class Variable(Settings):
     held: bool | None = None  # files repeat each result until the next; by default the values decide
     raises: tuple[str, ...] = ()  # the outputs that are known to settle higher when it goes up
     lowers: tuple[str, ...] = ()
+    predicts: str | None = None  # it holds an outside simulator's prediction of this output, in its unit
     tested: bool = False  # in the data it was moved on purpose, as in step tests or a designed experiment
 
     @field_validator("raises", "lowers", mode="before")
@@ -111,6 +112,18 @@ class Process(Settings):
                     f"{', '.join(self.outputs)} at most once"
                 )
         return self
+
+    @model_validator(mode="after")
+    def _each_output_is_predicted_once(self) -> Self:
+        named = [variable.predicts for variable in self.variables.values() if variable.predicts]
+        if named and not (sorted(named) == sorted(self.predictions) == sorted(self.outputs)):
+            raise ValueError(f"give each of {', '.join(self.outputs)} exactly one input that `predicts` it")
+        return self
+
+    @property
+    def predictions(self) -> dict[str, str]:
+        """For each output, the input that holds an outside simulator's prediction of it."""
+        return {output: name for name in self.inputs if (output := self.variables[name].predicts)}
 
     @property
     def declared_signs(self) -> list[list[int]]:

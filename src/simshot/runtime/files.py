@@ -4,8 +4,9 @@ import glob
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -75,3 +76,27 @@ def write_json(path: Path, content: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True, eq=False)
+class JsonFolder(MutableMapping[str, Any]):
+    """Each value is a file, which appears only when it is whole."""
+
+    folder: Path
+
+    def __getitem__(self, name: str) -> Any:
+        if (file := self.folder / f"{name}.json").is_file():
+            return read_json(file)
+        raise KeyError(name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        write_json(self.folder / f"{name}.json", value)
+
+    def __delitem__(self, name: str) -> None:
+        remove(self.folder / f"{name}.json")
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.name.removesuffix(".json") for path in self.folder.glob("[!.]*"))
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))

@@ -7,8 +7,11 @@ from functools import partial
 
 from simshot.config.project import TEMPLATE
 from simshot.fitting.setup import Setup
+from simshot.predictor import storage
 from simshot.runtime.cluster import RayWorkers
 from simshot.runtime.workers import local_workers, worker_count
+from simshot.simulators.base import Simulator
+from simshot.simulators.columns import Columns
 from simshot.simulators.loading import build_simulator
 from simshot.stages import layout
 from simshot.stages.job import Job
@@ -16,8 +19,20 @@ from simshot.stages.journals import ProjectJournals
 
 
 def setup(job: Job) -> Setup:
-    wanted = getattr(job.config, "simulator", {})  # pretraining may not read that section
-    simulator = build_simulator(wanted) if "_target_" in wanted else None
+    """With the emulator, if the stage `support` made one."""
+    if not hasattr(job.config, "simulator"):  # pretraining may not read that section
+        return _setup(job, None)
+    if (emulator := job.out / layout.EMULATOR).is_dir():
+        return _setup(job, storage.load(emulator))
+    return setup_with_simulator(job)
+
+
+def setup_with_simulator(job: Job) -> Setup:
+    wanted = job.config.simulator
+    return _setup(job, build_simulator(wanted) if "_target_" in wanted else Columns.of(job.process))
+
+
+def _setup(job: Job, simulator: Simulator | None) -> Setup:
     return Setup(job.config, simulator, partial(workers, job), ProjectJournals(job), job.progress)
 
 

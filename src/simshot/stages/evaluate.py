@@ -15,7 +15,7 @@ from simshot.predictor import storage
 from simshot.runtime.files import write_json
 from simshot.stages import compute, handover, layout
 from simshot.stages.job import Job
-from simshot.stages.support import read_support
+from simshot.stages.support_files import read_support
 
 MOST_PLOTTED_POINTS = 2000
 

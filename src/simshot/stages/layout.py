@@ -13,6 +13,7 @@ SUPPORT = Path("stages/support")
 SUPPORT_ROWS = SUPPORT / "rows.parquet"  # absent without a simulator
 SUPPORT_ABOUT = SUPPORT / "about.json"
 
+EMULATOR = SUPPORT / "emulator"  # absent if the simulator is called directly
 PRETRAIN = Path("stages/pretrain")
 PRETRAINED = PRETRAIN / "network"  # absent if no candidate needs it
 PRETRAIN_STUDY = PRETRAIN / "study.json"

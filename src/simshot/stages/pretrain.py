@@ -5,7 +5,7 @@ from simshot.predictor import storage
 from simshot.runtime.files import write_json
 from simshot.stages import compute, layout
 from simshot.stages.job import Job
-from simshot.stages.support import read_support
+from simshot.stages.support_files import read_support
 
 
 def run(job: Job) -> None:

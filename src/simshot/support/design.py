@@ -27,7 +27,9 @@ def design(process: Process, bounds: Bounds, count: int, seed: int) -> Rows:
         length = MEMORIES_PER_RUN * process.memory_rows
     runs = max(count // length, FEWEST_RUNS)
     if process.traits.has_memory:
-        unit = np.array([[_signal(length, process.memory_rows, rng) for _ in low] for _ in range(runs)])
+        unit = np.array(
+            [[steps_and_ramps(length, process.memory_rows, rng) for _ in low] for _ in range(runs)]
+        )
         unit = unit.transpose(0, 2, 1).reshape(-1, len(low))
     else:
         unit = qmc.LatinHypercube(len(low), seed=rng).random(runs).repeat(length, axis=0)
@@ -51,7 +53,7 @@ def cases_to_export(process: Process, bounds: Bounds, count: int, seed: int) -> 
     return cases.reindex(columns=[*limits, *process.with_role("reading", "output")])
 
 
-def _signal(length: int, memory: int, rng: np.random.Generator) -> Array:
+def steps_and_ramps(length: int, memory: int, rng: np.random.Generator) -> Array:
     """Values in [0, 1] that change both faster and slower than the process can follow."""
     typical_hold = memory * np.exp(rng.uniform(np.log(1 / 8), np.log(2)))
     changes = np.flatnonzero(np.append(True, rng.random(length - 1) < 1 / typical_hold))

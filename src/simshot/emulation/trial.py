@@ -1,0 +1,74 @@
+"""Trying a simulator on a few cases before any training: does it work, in the plant's units, and how fast?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from simshot.data.rows import Array
+from simshot.emulation.calls import Calls
+from simshot.emulation.cases import Cases
+from simshot.emulation.plan import Plan
+from simshot.errors import SimshotError
+
+BATCH_ENDS = (0, 1, 2, 6, 22, 70)  # growing, since a simulator that works on arrays is slow for one case
+# A fit asks for tens of thousands of rows. At these speeds, that is about two minutes.
+SLOW_CASE_S, SLOW_ROW_S = 2e-3, 2e-4
+LONG_BATCH_S = 0.3
+FEWEST_TO_REFUSE = 6
+WRONG_FACTOR, KELVIN = 20.0, 273.15
+
+
+@dataclass(frozen=True)
+class Trial:
+    count: int  # how many of the cases were solved
+    results: Array
+    seconds: float  # for one
+    is_slow: bool
+
+
+def try_out(plan: Plan, calls: Calls, cases: Cases) -> Trial:
+    """Ask for more and more of `cases`, until the answer is plain. Refuses a simulator that cannot serve."""
+    slow_s, found = max(SLOW_CASE_S, SLOW_ROW_S * plan.rows_per_case), []
+    for first, end in pairwise(np.unique(np.minimum(BATCH_ENDS, len(cases))).tolist()):
+        found.append(calls.together(batch := cases[first:end]))
+        results, seconds = np.concatenate(found), calls.seconds(batch)
+        fault = next(_faults(plan, calls, results), None)
+        # The first call may load or compile something. Of a doubtful one that is quick, more is asked.
+        takes_long = first > 0 and seconds * len(batch) > LONG_BATCH_S and seconds > 10 * slow_s
+        if (takes_long and (not fault or end >= FEWEST_TO_REFUSE)) or (seconds < slow_s and not fault):
+            break
+    if fault:
+        calls.forget_failures()
+        raise SimshotError(fault)
+    return Trial(len(results), results, seconds, seconds >= slow_s)
+
+
+def _faults(plan: Plan, calls: Calls, results: Array) -> Iterator[str]:
+    if np.isnan(results).all():
+        yield (
+            f"The simulator solved none of {len(results)} cases, the first because {calls.reasons[0]}. "
+            "Mend that, and check that its inputs are in the units of the plant's data."
+        )
+        return
+    for name, labels in zip(plan.process.outputs, plan.plant.y.T, strict=True):
+        simulated = results[..., plan.simulator.results.index(name)]
+        simulated, measured = simulated[np.isfinite(simulated)], labels[np.isfinite(labels)]
+        if len(measured) and (hint := _other_unit(simulated, measured)):
+            yield (
+                f"The simulator gives {plan.process.label(name)} from {simulated.min():.4g} to "
+                f"{simulated.max():.4g}, but the plant measured {measured.min():.4g} to {measured.max():.4g}"
+                f"{hint}. Give its inputs and results in the plant's units, or widen its parameters' ranges."
+            )
+
+
+def _other_unit(simulated: Array, measured: Array) -> str:
+    """A hint, if the two are so far apart that no correction should be asked to bridge them."""
+    if simulated.max() >= measured.min() and simulated.min() <= measured.max():
+        return ""
+    if abs(abs(np.median(simulated) - np.median(measured)) - KELVIN) < 0.15 * KELVIN:
+        return ", as if one were in K and the other in °C"
+    ours, theirs = np.abs(simulated), np.abs(measured)
+    is_far = WRONG_FACTOR * ours.max() < theirs.max() or ours.min() > WRONG_FACTOR * theirs.max()
+    return f", more than {WRONG_FACTOR:g} times apart" if is_far else ""
