@@ -18,6 +18,7 @@ from simshot.runtime.files import as_json, write_text
 
 if TYPE_CHECKING:
     from simshot.operating.advice.answer import Advice
+    from simshot.operating.drift.check import Check
     from simshot.operating.export.export import Exported
 
 PARAMETER_COLUMNS = ["nominal", "value", "low", "high", "determined"]
@@ -74,6 +75,12 @@ class Predictor(predictor.Predictor):
         from simshot.operating.advice.advise import advise
 
         return advise(self, data, targets=targets)
+
+    def check(self, data: Source | Sequence[Source]) -> "Check":
+        """Compare the results in `data` with the model: has the plant drifted, since when, and why?"""
+        from simshot.operating.drift.check import check
+
+        return check(self, data)
 
     def suggest(self, count: int, among: Source | None = None, problem: str | None = None) -> pd.DataFrame:
         """The next tests to make, as a table to fill in and hand to `update`."""

@@ -33,10 +33,12 @@ def finish(
     sizes = np.sqrt((effects(model, rows, np.arange(len(process.inputs))) ** 2).mean(axis=1))
     domain = Domain.of(process, rows, sizes)
     simulated = np.isin(process.inputs, setup.simulator.inputs if setup.simulator and uses_simulator else [])
+    intervals = Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error)
+    errors = (rows.targets - result.held_out) / np.sqrt(intervals.widened_variance(result.variance))
     return Predictor(
         name=champion,
         model=model,
-        intervals=Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error),
+        intervals=intervals,
         domain=_with_support(process, domain, support) if uses_simulator else domain,
         bias_gains=best_gains(process, rows, result.held_out),
         seen=label_hashes(training.rows),
@@ -48,6 +50,7 @@ def finish(
         synthetic=synthetic,
         rows=training.rows,
         dated=training.dated,
+        past_errors=errors[training.rows.labelled],
     )
 
 

@@ -53,6 +53,10 @@ class Intervals:
         parts = zip(belief.outputs, self.inflation, self.level, strict=True)
         return Belief([Estimate(e.mean, e.lasting * by + level, e.passing * by) for e, by, level in parts])
 
+    def widened_variance(self, variance: Array) -> Array:
+        """The same for (rows, outputs) variances, and never quite zero."""
+        return np.maximum(variance * self.inflation + self.level, 1e-300)
+
     @property
     def usable_degrees(self) -> Array:
         return np.maximum(self.degrees, FEWEST_DEGREES)

@@ -33,10 +33,15 @@ class Prediction:
         }
         return named | {"domain": self.domain}
 
+    @staticmethod
+    def coordinate_names(process: Process) -> list[str]:
+        """What `at_fault` points at. The levels of a column of text share its name."""
+        texts = {name: tag for tag, levels in process.levels.items() for name in levels}
+        return [*(texts.get(name, name) for name in process.inputs), str(process.time)]
+
     def departures(self, process: Process) -> list[str]:
         """In words, how many rows lie beyond the labels, and in which inputs."""
-        texts = {name: tag for tag, levels in process.levels.items() for name in levels}
-        names, notes = [*(texts.get(name, name) for name in process.inputs), str(process.time)], []
+        names, notes = self.coordinate_names(process), []
         for domain, meaning in BEYOND_THE_LABELS.items():
             if counts := Counter(self.at_fault[self.domain == domain].tolist()):
                 causes = ", ".join(

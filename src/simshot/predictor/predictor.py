@@ -17,12 +17,16 @@ from simshot.predictor.bias import running_bias
 from simshot.predictor.domain import Domain
 from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.intervals import Intervals
+from simshot.predictor.labels import label_hashes
+from simshot.predictor.news import contradictions
 from simshot.predictor.prediction import Prediction
 from simshot.process import FileFormat, Process
 from simshot.regression.blanks import Filler
 from simshot.regression.estimate import Estimate
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs
+
+__all__ = ["Predictor", "label_hashes"]
 
 GUESSES = 4  # pairs of values for a row's blank inputs
 MOST_JOINT_ROWS = 3000
@@ -46,6 +50,7 @@ class Predictor:
     rows: Rows | None = None  # what it learnt from, before screening
     dated: bool = False  # whether their time is seconds since the epoch
     file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
+    past_errors: Array | None = None  # of `held_out`, in the standard deviations that were stated for them
 
     @property
     def process(self) -> Process:
@@ -72,14 +77,16 @@ class Predictor:
         With `correct_bias`, each measured output corrects the rows after it.
         """
         request = self.request(data)
-        prediction = self.predict_rows(request.rows, correct_bias)
+        belief = self.belief(Question(request.rows))
+        prediction = self.prediction(request.rows, belief, correct_bias)
         missing = request.position < 0
         columns = {name: values.to_numpy() for name, values in request.keys.items()}
         for name, values in prediction.columns(self.process).items():
             columns[name] = values[request.position]
             columns[name][missing] = np.nan
         result = pd.DataFrame(columns, index=_index_of(data, len(missing)), copy=False)
-        result.attrs["notes"] = self._notes(request, prediction) + request.notes
+        warnings = contradictions(self, request.rows, belief)
+        result.attrs["notes"] = warnings + self._notes(request, prediction) + request.notes
         return result
 
     def sample(self, data: Source | Sequence[Source], count: int = 1000, seed: int = 0) -> Array:
@@ -157,11 +164,15 @@ class Predictor:
 
     def predict_rows(self, rows: Rows, correct_bias: bool = False, wanted: Array | None = None) -> Prediction:
         """Rows that are not `wanted` may be left blank."""
-        belief = self.belief(Question(rows, wanted=wanted))
+        return self.prediction(rows, self.belief(Question(rows, wanted=wanted)), correct_bias)
+
+    def prediction(self, rows: Rows, belief: Belief, correct_bias: bool = False) -> Prediction:
+        """The intervals and the domain that go with its `belief` about `rows`."""
         mean, factor = belief.mean, np.where(self.intervals.measured, self.intervals.factor, np.nan)
         half_width = factor * np.sqrt(belief.variance)
         if correct_bias:
-            mean = mean + running_bias(self.process, rows, mean, self.bias_gains)
+            variance = None if self.past_errors is None else belief.variance  # an older model keeps its gains
+            mean = mean + running_bias(self.process, rows, mean, self.bias_gains, variance)
         mean, low, high = np.clip([mean, mean - half_width, mean + half_width], *self._possible)
         domain, at_fault = self.domain.judge(self.process, self.filled(rows))
         for levels in self.process.levels.values():  # a grade that is blank or new may be like no other
@@ -169,13 +180,6 @@ class Predictor:
             unknown = np.isnan(rows.x[:, column])
             domain[unknown], at_fault[unknown] = "outside", column
         return Prediction(mean, low, high, domain, at_fault)
-
-
-def label_hashes(rows: Rows) -> Array:
-    """(labelled rows, outputs) recognises a measurement in a later, longer file."""
-    rows = rows[rows.labelled]
-    tables = (pd.DataFrame(np.column_stack([rows.x, labels])) for labels in rows.y.T)
-    return np.column_stack([pd.util.hash_pandas_object(t, index=False) for t in tables]).view(np.int64)
 
 
 def _index_of(data: object, length: int) -> pd.Index | None:

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
+from simshot.data.moments import moment
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 
@@ -18,18 +16,10 @@ class Fault:
 
     def place(self, process: Process, rows: Rows, dated: bool) -> tuple[str, str]:
         """Its rows in words, and the name by which the user can put it back."""
-        first, last = (_moment(process, rows.time[row], dated) for row in self.rows[[0, -1]])
+        first, last = (moment(process, rows.time[row], dated) for row in self.rows[[0, -1]])
         run = f"{rows.run_name[self.rows[0]]}/" if process.run else ""
         if len(self.rows) == 1:
             where = f"at {process.time} {first}" if process.time else f"in row {first}"
         else:
             where = f"in {len(self.rows)} rows, from {process.time or 'row'} {first} to {last}"
         return where + f" of run {run[:-1]}" * bool(run), f"{self.variable}@{run}{first}"
-
-
-def _moment(process: Process, seconds: float, dated: bool) -> str:
-    if dated:
-        return pd.Timestamp(round(seconds), unit="s").isoformat()
-    if process.time:
-        return np.format_float_positional(seconds / process.seconds_per_time_unit, 6, trim="-")
-    return str(round(seconds / (process.step_s or 1)) + 1)  # rows are counted from one, below the header

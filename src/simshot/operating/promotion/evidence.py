@@ -8,7 +8,7 @@ import numpy as np
 from simshot.data.rows import Array, Rows
 from simshot.fitting.contest import groups
 from simshot.models.belief import Question
-from simshot.operating.promotion.labels import ABSENT, Labels, spread
+from simshot.predictor.labels import ABSENT, Labels, spread
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 

@@ -1,14 +1,16 @@
 """Recognising the same measurements in two sets of rows, however each was exported."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from simshot.data.rows import Array, Rows
-from simshot.predictor.predictor import Predictor, label_hashes
+
+if TYPE_CHECKING:
+    from simshot.predictor.predictor import Predictor
 
 ABSENT = -1
 STRETCH = 5  # this many equal values in a row are no chance
@@ -32,7 +34,7 @@ class Labels:
         return cls(row, label_hashes(rows)[row, output], labelled.y[row, output], labelled.time[row], dated)
 
     @classmethod
-    def learnt_by(cls, model: Predictor, output: int) -> Self:
+    def learnt_by(cls, model: "Predictor", output: int) -> Self:
         if model.rows is not None:
             return cls.of(model.rows, output, model.dated)
         unknown = np.full(len(model.seen), np.nan)
@@ -81,6 +83,13 @@ class Labels:
         follows = np.arange(len(self)) > last_known + not_found_after_it
         may_have_moved = np.isin(self.value, np.delete(other.value, place[~is_unknown]))
         return follows & ~may_have_moved
+
+
+def label_hashes(rows: Rows) -> Array:
+    """(labelled rows, outputs) recognises a measurement in a later, longer file."""
+    rows = rows[rows.labelled]
+    tables = (pd.DataFrame(np.column_stack([rows.x, labels])) for labels in rows.y.T)
+    return np.column_stack([pd.util.hash_pandas_object(t, index=False) for t in tables]).view(np.int64)
 
 
 def spread(values: Array) -> float:

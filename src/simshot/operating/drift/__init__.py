@@ -1,0 +1,1 @@
+"""Comparing new results with a model."""
