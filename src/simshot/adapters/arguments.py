@@ -1,8 +1,9 @@
 """Checking an adapter's arguments, which may come from Python or as plain values from YAML."""
 
 import inspect
+import math
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from simshot.errors import SimshotError
@@ -38,6 +39,12 @@ def parameter_of(name: str, given: Any) -> Parameter:
             f"'{name}' is {given!r}. Give it as simshot.Parameter(nominal, low, high), or in YAML as "
             "{nominal: 1, low: 0.5, high: 2}."
         ) from None
+
+
+def duration_of(given: Any, inputs: Sequence[str]) -> float | str | None:
+    if given is None or given in inputs or (isinstance(given, int | float) and 0 < given < math.inf):
+        return given
+    raise SimshotError(f"duration_s is {given!r}. Give seconds, or one of the inputs: {', '.join(inputs)}.")
 
 
 def function_of(given: Any, what: str) -> Callable[..., Any]:

@@ -2,14 +2,15 @@
 
 import math
 import pickle
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from simshot.adapters.arguments import names_of, parameters_of, refuse_repeats
-from simshot.adapters.cases import Case, Course, Failure, Floats, Point
+from simshot.adapters.cases import Case, Course, Floats, Point, named
 from simshot.adapters.solver import TimeLimit, close_solvers, solver_for
+from simshot.adapters.tally import TALLY
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.runtime.snapshots import snapshot
@@ -34,13 +35,15 @@ class Adapter(Simulator):
         """One settled state, in the order of `results`."""
         raise NotImplementedError
 
-    def follow(self, course: Course) -> Array:
-        """One run, as (rows, results)."""
+    def follow(self, course: Course) -> Iterable[Sequence[float] | Array]:
+        """One run's results, row by row. Those that were given before a failure count."""
         raise NotImplementedError
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
         columns = [*(inputs[name] for name in self.inputs), *(parameters[name] for name in self.parameters)]
-        return self._gathered([Point(tuple(row)) for row in np.column_stack(columns).tolist()], ())
+        return self._gathered(
+            [Point(tuple(row)) for row in np.column_stack(columns).tolist()], shape=(len(columns[0]),)
+        )
 
     def transient(self, inputs: Named, time: Array, parameters: Named, start: Named) -> Named:
         if not self.has_state:
@@ -54,32 +57,31 @@ class Adapter(Simulator):
             )
             for case in range(len(time))
         ]
-        return self._gathered(courses, time.shape[1:])
+        return self._gathered(courses, time.shape)
 
     def refresh(self) -> None:
         close_solvers()
+        TALLY.restart()
 
     def rebuilt_from(self, *args: Any, **kwargs: Any) -> None:
         """Say which arguments a saved model is to build its copy from."""
-        vars(self)["_arguments"] = (args, kwargs)
+        vars(self)["_arguments"] = (args, kwargs | {"time_limit_s": self.time_limit_s})
 
     def _gathered(self, cases: Sequence[Case], shape: tuple[int, ...]) -> Explained:
         version = snapshot((type(self), vars(self)))
         outcomes = solver_for(version, self._solve_case, self.time_limit_s).outcomes(cases)
-        values = np.full((len(cases), *shape, len(self.results)), np.nan)
+        values = np.full((len(cases), math.prod(shape[1:]), len(self.results)), np.nan)
         for place, outcome in enumerate(outcomes):
-            if outcome.values is not None:
-                values[place] = outcome.values
+            if len(outcome.rows):
+                values[place, : len(outcome.rows)] = outcome.rows
         reason = next((outcome.reason for outcome in outcomes if outcome.reason), "")
-        return Explained(dict(zip(self.results, np.moveaxis(values, -1, 0), strict=True)), reason)
+        return Explained({name: values[..., n].reshape(shape) for n, name in enumerate(self.results)}, reason)
 
-    def _solve_case(self, case: Case) -> Any:
+    def _solve_case(self, case: Case) -> Iterable[Any]:
         if isinstance(case, Course):
             return self.follow(case)
-        if not all(map(math.isfinite, case.values)):
-            raise Failure("an input was blank")
-        inputs = dict(zip(self.inputs, case.values, strict=False))
-        return self.solve(inputs, dict(zip(self.parameters, case.values[len(inputs) :], strict=True)))
+        inputs = named(self.inputs, case.values[: len(self.inputs)])
+        return [self.solve(inputs, dict(zip(self.parameters, case.values[len(inputs) :], strict=True)))]
 
     def __getstate__(self) -> bytes:
         try:

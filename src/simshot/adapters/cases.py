@@ -3,7 +3,7 @@
 import math
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,23 +50,48 @@ class Course(NamedTuple):
     def rows(self) -> int:
         return len(self.time)
 
+    @property
+    def begins_s(self) -> float:
+        """A curve begins at 0, however late its first row is, unless that row was measured."""
+        return float(self.time[0]) if self.measured(0) else min(float(self.time[0]), 0.0)
+
+    def held(self, names: Sequence[str], row: int) -> Floats:
+        return named(names, self.inputs[row].tolist())
+
+    def measured(self, row: int) -> Floats:
+        given = ((name, float(values[row])) for name, values in self.start.items() if row < len(values))
+        return {name: value for name, value in given if math.isfinite(value)}
+
+    def changes(self) -> list[int]:
+        """The rows at which an input changes, or a measurement may move the state."""
+        is_new = np.append(True, (self.inputs[1:] != self.inputs[:-1]).any(axis=1))
+        is_new[: max(map(len, self.start.values()), default=0)] = True
+        return np.flatnonzero(is_new).tolist()
+
 
 Case = Point | Course
+Solve = Callable[[Case], Iterable[Any]]  # gives the results row by row
 
 
 class Outcome(NamedTuple):
-    values: Any  # (results,) or (rows, results), NaN where it failed; None if there are none
+    rows: Sequence[Any] | Array  # the results of each row before it failed
     reason: str  # why it failed, if it did
     seconds: float
 
 
-def attempt(solve: Callable[[Case], Any], case: Case) -> Outcome:
-    began = time.perf_counter()
+def attempt(solve: Solve, case: Case) -> Outcome:
+    began, rows, reason = time.perf_counter(), list[Any](), ""
     try:
-        return Outcome(solve(case), "", time.perf_counter() - began)
+        rows.extend(solve(case))
     except (Exception, SystemExit) as error:
-        values = getattr(error, "partial", None) if isinstance(error, Failure) else None
-        return Outcome(values, reason_of(error), time.perf_counter() - began)
+        reason = reason_of(error)
+    return Outcome(np.array(rows) if len(rows) > 1 else rows, reason, time.perf_counter() - began)
+
+
+def named(names: Sequence[str], inputs: Sequence[float]) -> Floats:
+    if not all(map(math.isfinite, inputs)):
+        raise Failure("an input was blank")
+    return dict(zip(names, inputs, strict=True))
 
 
 def reason_of(error: BaseException) -> str:

@@ -34,9 +34,7 @@ class Function(Adapter):
             "`parameters`, or let it take **inputs."
         )
         check_call(self.function, remedy, **dict.fromkeys(names))
-        self.rebuilt_from(
-            self.function, self.inputs, self.results, self.parameters, time_limit_s=time_limit_s
-        )
+        self.rebuilt_from(self.function, self.inputs, self.results, self.parameters)
 
     def solve(self, inputs: Floats, parameters: Floats) -> Sequence[float]:
         return picked(self.function(**inputs, **parameters), self.results)

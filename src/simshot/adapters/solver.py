@@ -9,7 +9,8 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, Literal
 
-from simshot.adapters.cases import Case, Outcome, attempt
+from simshot.adapters.cases import Case, Outcome, Solve, attempt
+from simshot.adapters.tally import TALLY
 from simshot.runtime.guard import IDLE_S, Guard, Lost
 from simshot.runtime.workers import CAN_FORK
 
@@ -24,7 +25,7 @@ MOST_SOLVERS = 4  # in one process
 class Solver:
     """Serves one version of one simulator."""
 
-    def __init__(self, solve: Callable[[Case], Any], time_limit_s: TimeLimit) -> None:
+    def __init__(self, solve: Solve, time_limit_s: TimeLimit) -> None:
         self._attempt, self._time_limit_s = partial(attempt, solve), time_limit_s
         self._guard: Guard | None = None
         self._memo: OrderedDict[Any, tuple[Outcome, int]] = OrderedDict()
@@ -41,6 +42,7 @@ class Solver:
             for (key, case), outcome in zip(new.items(), self._solve(deque(new.values())), strict=True):
                 self._memo[key] = outcome, case.rows
                 self._rows += case.rows
+            TALLY.add(len(new), [reason for key in new if (reason := self._memo[key][0].reason)])
             found = [self._memo[key][0] for key in keys]
             while self._rows > REMEMBERED_ROWS:
                 self._rows -= self._memo.popitem(last=False)[1][1]
@@ -71,7 +73,7 @@ class Solver:
             except (TimeoutError, Lost) as error:
                 self._guard, is_sent = None, False
                 late = f"it was stopped after {limit_s:.3g} s; if it needs longer, set time_limit_s"
-                outcome = Outcome(None, f"it crashed ({error})" if isinstance(error, Lost) else late, limit_s)
+                outcome = Outcome([], f"it crashed ({error})" if isinstance(error, Lost) else late, limit_s)
             except BaseException:  # Ctrl-C: answers that are still to come must not reach the next call
                 self.close()
                 raise
@@ -101,7 +103,7 @@ def _in_a_thread(function: Callable[[Case], Outcome], case: Case) -> Future[Outc
 _solvers: OrderedDict[tuple[int, bytes], Solver] = OrderedDict()
 
 
-def solver_for(version: bytes, solve: Callable[[Case], Any], time_limit_s: TimeLimit) -> Solver:
+def solver_for(version: bytes, solve: Solve, time_limit_s: TimeLimit) -> Solver:
     """Copies of a simulator, as each task of a worker has, share one. A forked worker starts its own."""
     key = os.getpid(), version
     solver = _solvers[key] = _solvers.pop(key, None) or Solver(solve, time_limit_s)

@@ -44,7 +44,7 @@ class Explained(dict[str, Array]):
 
 
 class Simulator:
-    """Subclasses set the three attributes and write `steady`, and `transient` if they have a state.
+    """Subclasses set the three attributes and write `steady`, `transient` if they have a state, or both.
 
     Both give NaN for a case that they cannot solve. Callers use `settle` and `run`.
     """
@@ -61,7 +61,12 @@ class Simulator:
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
         """The settled results. Every array is (cases,)."""
-        raise SimshotError(f"{type(self).__name__} needs a method steady(inputs, parameters).")
+        name = type(self).__name__
+        if type(self).transient is Simulator.transient:
+            raise SimshotError(f"{name} needs a method steady(inputs, parameters).")
+        blank = np.full(np.shape(inputs[self.inputs[0]]), np.nan)
+        reason = f"it has no settled state: {name} has no method steady(inputs, parameters)"
+        return Explained(dict.fromkeys(self.results, blank), reason)
 
     def transient(self, inputs: Named, time: Array, parameters: Named, start: Named) -> Named:
         """The results over time. Inputs, results and `time` (s) are (cases, rows); parameters are (cases,).
