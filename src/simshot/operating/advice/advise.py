@@ -11,18 +11,25 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.advice.answer import Advice
 from simshot.operating.advice.proposal import propose
+from simshot.operating.advice.reaching import reach
 from simshot.operating.advice.readings import Readings
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.sensitivity import sensitivities
 from simshot.operating.advice.settings import AdviceSettings
+from simshot.operating.advice.solver import NO_SETTLED_STATE
+from simshot.operating.advice.targets import Targets, as_problem, cautions
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
 NOISE = 0.02  # of a variable's limits
 
 
-def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
-    """Advise from the latest rows of `data`: a DataFrame, a path, or several that join in time."""
+def advise(predictor: Predictor, data: Source | Sequence[Source], targets: Targets | None = None) -> Advice:
+    """Advise from the latest rows of `data`: a DataFrame, a path, or several that join in time.
+
+    With `targets`, such as {"T1": 45}, the answer is the set-points that reach them, in place of the answers
+    to the model's own problems.
+    """
     request = predictor.request(data)
     latest = _latest(request, predictor.process)
     keys = ", ".join(f"{name} {values.iloc[latest]}" for name, values in request.keys.items())
@@ -32,11 +39,11 @@ def advise(predictor: Predictor, data: Source | Sequence[Source]) -> Advice:
             f"The latest row ({where}) lacks a usable input, and older rows may be out of date. "
             f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
         )
-    advice = advise_rows(predictor, request.rows[: request.position[latest] + 1])
+    advice = advise_rows(predictor, request.rows[: request.position[latest] + 1], targets)
     return replace(advice, basis=f"{advice.basis} That row is {where}.", notes=request.notes + advice.notes)
 
 
-def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
+def advise_rows(predictor: Predictor, rows: Rows, targets: Targets | None = None) -> Advice:
     """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state."""
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
     settings.check(process)
@@ -48,16 +55,23 @@ def advise_rows(predictor: Predictor, rows: Rows) -> Advice:
     if process.traits.time_is_input:
         at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
         basis = f"Figures start from the latest row's conditions, and sensitivities are at its time of {at}."
-    problems = settings.resolved(process)
+    slopes, notes = sensitivities(response, now) if response.settles else [], _cautions(response, now)
+    if targets:
+        decimal = predictor.file_format.get("decimal")
+        proposals = [reach(as_problem(targets, process, settings, decimal), response)]
+        notes += cautions(proposals[0], response, settings)
+    else:
+        proposals = [propose(name, problem, response) for name, problem in settings.resolved(process).items()]
+        notes += [_how_to_get_set_points(process)] * (response.settles and not proposals)
     return Advice(
         process=process.name,
         model=predictor.name,
         synthetic=predictor.synthetic,
         basis=basis,
         domain=response.domain(now),
-        proposals=[propose(name, problem, response) for name, problem in problems.items()],
-        sensitivities=sensitivities(response, now),
-        notes=_cautions(response, now) + ([] if problems else [_how_to_add_a_problem(process)]),
+        proposals=proposals,
+        sensitivities=slopes,
+        notes=notes,
     )
 
 
@@ -86,6 +100,11 @@ def _present(process: Process, rows: Rows) -> Array:
 
 
 def _cautions(response: Response, now: Array) -> list[str]:
+    if not response.settles:
+        return [
+            f"No set-points or sensitivities: {NO_SETTLED_STATE}. To compare recipes, write each as "
+            "rows over time for `simshot predict`, or describe the process as a curve."
+        ]
     predictor, notes = response.predictor, []
     outputs = np.array(predictor.process.outputs)
     if len(blank := outputs[np.isnan(now[len(response.x) : len(response.names)])]):
@@ -105,8 +124,10 @@ def _cautions(response: Response, now: Array) -> list[str]:
     return notes
 
 
-def _how_to_add_a_problem(process: Process) -> str:
+def _how_to_get_set_points(process: Process) -> str:
+    output = process.outputs[0]
     return (
-        "No problem is configured, so there are no set-points. To add one, put this in params.yaml and train "
-        f"again: advice: {{problems: {{best: {{objective: {process.outputs[0]}, direction: maximise}}}}}}"
+        "No problem is configured, so there are no set-points. To reach a value, use `simshot advise` with "
+        f"--target {output}=VALUE. To add a problem, put this in params.yaml and train again: "
+        f"advice: {{problems: {{best: {{objective: {output}, direction: maximise}}}}}}"
     )

@@ -3,7 +3,7 @@
 Numbers are in the process's units. One that is not known is NaN, which JSON shows as null.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["move", "trial", "do not move", "no feasible point"]
@@ -39,13 +39,16 @@ class Value:
     change: float
     low: float
     high: float
+    proposed_low: float  # the 90% range of `proposed`; for a set-point, of the value that meets the targets
+    proposed_high: float
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """The answer to one problem. With no move and no trial, every proposed value is the current one.
+    """The answer to one problem, or to the targets. Only a move or a trial is meant to be made.
 
-    A trial promises nothing, so the outputs' proposed values are NaN.
+    With "do not move", every proposed value is the current one. With "no feasible point", they are those of
+    the nearest point. A trial promises nothing, so the outputs' proposed values are NaN.
     """
 
     problem: str
@@ -58,6 +61,9 @@ class Proposal:
     outputs: list[Value]
     binding: list[str]  # in words, what stops a larger gain, or what cannot be met
     domain: str  # of the proposed point: plant, simulator or outside
+    targets: dict[str, float] = field(default_factory=dict)
+    misses: dict[str, float] = field(default_factory=dict)  # how far each lies above what is asked of it
+    destination: list[Value] = field(default_factory=list)  # for a trial, the set-points for the targets
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,9 @@ def unbacked(problem: Problem, response: Response, now: Array, state: Array) -> 
     if (table := response.predictor.table_signs) is not None:
         expected[:, inputs:] = directions * table[moved]
     if physics := response.readings.physics:
-        simulated = physics.settle(x, response.time)
+        # What reaches the simulator through a regressed reading is the log's word, not its own.
+        regressed = np.isin(process.inputs, response.readings.regressed)
+        simulated = physics.settle(np.where(regressed, x[-1], x), response.time)
         expected[:, inputs:] = np.sign(np.nan_to_num(simulated[:-1] - simulated[-1]))
     declared = directions * np.array(process.declared_signs)[moved]
     expected[:, inputs:] = np.where(declared != 0, declared, expected[:, inputs:])

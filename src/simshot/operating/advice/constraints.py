@@ -1,6 +1,6 @@
 """What a move must respect: the problem's constraints, the limits, and the largest move."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -20,22 +20,34 @@ class Requirement:
     sign: int  # +1 for at least, -1 for at most
     level: Level
     words: str
+    band: float | None = None  # the distance to the other end, if both are numbers
+    pessimistic: bool = True  # otherwise only the expected value must meet it
 
     def margin(self, effect: Effect, column: int) -> Array:
         """(cases,) not negative where it holds at the pessimistic end of its range."""
         if isinstance(self.level, str):
             return self.sign * effect.change[:, column] - effect.change_width[:, column]
-        return self.sign * (effect.level[:, column] - self.level) - effect.level_width[:, column]
+        spare = effect.level_width[:, column] if self.pessimistic else 0.0
+        return self.sign * (effect.level[:, column] - self.level) - spare
+
+    def expected_within(self, middle: float, least: float) -> Self:
+        """Asks only for an expected value in that share of the band, or within `least` of its centre."""
+        assert self.band is not None and not isinstance(self.level, str)
+        inwards = self.band / 2 - max(middle * self.band / 2, least)
+        return replace(self, level=self.level + self.sign * inwards, pessimistic=False)
 
 
 def constraints(problem: Problem, process: Process) -> list[Requirement]:
     requirements = []
     for name, constraint in problem.constraints.items():
         unit = process.variables[name].unit
-        for sign, side, level in ((1, "lower", constraint.at_least), (-1, "higher", constraint.at_most)):
+        low, high = constraint.at_least, constraint.at_most
+        band = high - low if isinstance(low, float) and isinstance(high, float) else None
+        for sign, side, level in ((1, "lower", low), (-1, "higher", high)):
             if level is not None:
                 amount = level if isinstance(level, str) else f"{level:g} {unit}".strip()
-                requirements.append(Requirement(name, sign, level, f"{name} no {side} than {amount}"))
+                words = f"{name} no {side} than {amount}"
+                requirements.append(Requirement(name, sign, level, words, band))
     return requirements
 
 
@@ -80,10 +92,24 @@ class Room:
         return bool(((self.low <= self.here) & (self.here <= self.high)).all())
 
     @property
+    def stranded(self) -> list[str]:
+        """Those that the largest move cannot bring back within their limits and the domain."""
+        return [self.names[index] for index in np.flatnonzero(self.low > self.high)]
+
+    def forced(self) -> Self:
+        """The same room, in which the `stranded` come as far back as they can."""
+        back = np.where(self.here > self.high, self.low, self.high)
+        low, high = np.where(self.low > self.high, back, [self.low, self.high])
+        return replace(self, low=low, high=high)
+
+    @property
     def nearest(self) -> Array:
         """The point of the unit cube that is closest to the present values."""
+        return self.point(self.here)
+
+    def point(self, values: Array) -> Array:
         return np.clip(
-            (self.here - self.low) / np.where(self.high > self.low, self.high - self.low, np.inf), 0, 1
+            (values - self.low) / np.where(self.high > self.low, self.high - self.low, np.inf), 0, 1
         )
 
     def values(self, points: Array) -> Array:

@@ -1,7 +1,8 @@
 """What the model expects of a move from the present state, and how sure it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -41,6 +42,18 @@ class Response:
         process, box = self.predictor.process, self.predictor.domain.plant.box
         ends = [process.variables[name].limits or box[:, i] for i, name in enumerate(process.inputs)]
         return np.clip(np.array(ends, float).T, *self._physical[:, : len(self.x)])
+
+    @cached_property
+    def settles(self) -> bool:
+        """Whether holding the latest inputs leads anywhere. Only a simulator can tell that it does not."""
+        physics = self.readings.physics
+        if not (physics and self.predictor.process.traits.has_memory):
+            return True
+        return bool(np.isfinite(physics.settle(self.x[None])).any())
+
+    def at(self, time: float | None) -> Self:
+        """At another time along a curve, in the process's unit, if one is given."""
+        return replace(self, time=time * self.predictor.process.seconds_per_time_unit) if time else self
 
     def follow(self, x: Array) -> Array:
         return self.readings.follow(x, self.time)
@@ -90,7 +103,9 @@ class Response:
     def values(self, state: Array, now: Array) -> dict[str, Value]:
         effect = self.effect(state[None], now)
         change, width = effect.change[0], effect.change_width[0]
-        table = np.array([now[: len(change)], effect.level[0], change, change - width, change + width]).T
+        level, spare = effect.level[0], effect.level_width[0]
+        ends = np.clip([level - spare, level + spare], *self._physical)
+        table = np.array([now[: len(change)], level, change, change - width, change + width, *ends]).T
         variables = self.predictor.process.variables
         return {
             name: Value(name, variables[name].unit, *row)

@@ -10,6 +10,8 @@ GROUNDS = {
     "simulator": "beyond the plant's data, so this leans on the simulator alone",
     "outside": "beyond both the plant's data and the simulator's",
 }
+# What a table calls the free variables and the outputs.
+ROW_KINDS = {"move": ("set", "expect"), "trial": ("set", "watch"), "no feasible point": ("nearest", "expect")}
 
 
 def as_text(advice: Advice) -> str:
@@ -20,27 +22,45 @@ def as_text(advice: Advice) -> str:
         f"Domain now: {advice.domain} ({GROUNDS[advice.domain]}).",
     ]
     notes = [f"Note: {note}" for note in advice.notes]
-    sections = [opening, *map(_proposal, advice.proposals), _sensitivities(advice.sensitivities), notes]
+    slopes = _sensitivities(advice.sensitivities) if advice.sensitivities else []
+    sections = [opening, *map(_proposal, advice.proposals), slopes, notes]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
 def _proposal(proposal: Proposal) -> list[str]:
     lines = [f"{proposal.problem}: {proposal.goal}", proposal.summary]
-    if proposal.status in ("move", "trial"):
-        outputs = "expect" if proposal.status == "move" else "watch"
-        groups = {"set": proposal.moves, "follows": proposal.readings, outputs: proposal.outputs}
-        rows = [[kind, *_cells(value)] for kind, values in groups.items() for value in values]
-        lines += _table(["", "variable", "unit", "current", "proposed", "change", "90% range"], rows, 3)
+    if any(move.change for move in proposal.moves):
+        inputs, outputs = ROW_KINDS[proposal.status]
+        groups = {inputs: proposal.moves, "follows": proposal.readings, outputs: proposal.outputs}
+        lines += _values(groups, of_levels=bool(proposal.targets or proposal.misses))
         lines.append(f"Domain: {proposal.domain} ({GROUNDS[proposal.domain]}).")
+    if proposal.destination:
+        lines.append("If the trials bear the model out, the targets are met here:")
+        lines += _values({"aim": proposal.destination}, of_levels=True)
     if proposal.binding:
         title = "Not met" if proposal.status == "no feasible point" else "Binding"
         lines += [f"{title}:", *(f"  {each}" for each in proposal.binding)]
     return lines
 
 
-def _cells(value: Value) -> list[str]:
-    levels = [_number(value.current, ".5g"), _number(value.proposed, ".5g")]
-    return [value.name, value.unit, *levels, _number(value.change), _range(value.low, value.high)]
+def _values(groups: dict[str, list[Value]], of_levels: bool) -> list[str]:
+    """The range stands beside what it is of: the proposed value, or the change."""
+    header = ["", "variable", "unit", "current", "proposed", "90% range", "change", "90% range"]
+    rows = [
+        [
+            kind,
+            value.name,
+            value.unit,
+            _number(value.current, ".5g"),
+            _number(value.proposed, ".5g"),
+            _range(value.proposed_low, value.proposed_high, ".5g") * of_levels,
+            _number(value.change),
+            _range(value.low, value.high) * (not of_levels),
+        ]
+        for kind, values in groups.items()
+        for value in values
+    ]
+    return _table(header, rows, 3)
 
 
 def _sensitivities(sensitivities: Sequence[Sensitivity]) -> list[str]:
@@ -67,8 +87,8 @@ def _number(value: float, style: str = "+.4g") -> str:
     return format(value, style) if value else "0"
 
 
-def _range(low: float, high: float) -> str:
-    return f"{_number(low)} to {_number(high)}" if low < high else ""
+def _range(low: float, high: float, style: str = "+.4g") -> str:
+    return f"{_number(low, style)} to {_number(high, style)}" if low < high else ""
 
 
 def _table(header: list[str], rows: list[list[str]], text_columns: int) -> list[str]:

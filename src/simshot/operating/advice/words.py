@@ -1,0 +1,13 @@
+"""Figures as they stand in the sentences of an answer."""
+
+from simshot.operating.advice.answer import Value
+
+
+def quantity(number: float, unit: str, digits: int = 5) -> str:
+    return f"{number:.{digits}g} {unit}".strip()
+
+
+def expected(value: Value) -> str:
+    """The proposed value, with its range if it has one."""
+    within = f" (90% range {value.proposed_low:.5g} to {value.proposed_high:.5g})"
+    return quantity(value.proposed, value.unit) + within * (value.proposed_low < value.proposed_high)
