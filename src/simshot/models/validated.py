@@ -37,7 +37,10 @@ class ValidatedModel(BayesianModel):
 
     def believe(self, question: Question, parts: list[Belief]) -> Belief:
         mean, *folds = (part.mean for part in parts)
-        pairs = zip(self.about(mean, folds, question.joint).outputs, parts[0].outputs, strict=True)
+        belief = self.about(mean, folds, question.joint)
+        if self.model.knows_its_error:  # only in format 1, where validation alone gave the doubt
+            return belief
+        pairs = zip(belief.outputs, parts[0].outputs, strict=True)
         return Belief([replace(found, lasting=found.lasting + own.lasting) for found, own in pairs])
 
     def about(self, mean: Array, folds: list[Array], joint: bool = False) -> Belief:
