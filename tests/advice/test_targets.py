@@ -91,7 +91,7 @@ def test_an_unbacked_target_is_a_trial_that_says_where_it_leads(targets):
     assert proposal.destination[1].proposed == pytest.approx(8, abs=0.01)
 
 
-def test_a_simulator_that_only_copies_a_regressed_reading_backs_no_move():
+def test_a_column_of_predictions_follows_a_move_and_backs_none():
     class Copy(simshot.Simulator):
         inputs, results = ("flow",), ("rate", "impurity")
 
@@ -99,7 +99,11 @@ def test_a_simulator_that_only_copies_a_regressed_reading_backs_no_move():
             return dict.fromkeys(self.results, inputs["flow"])
 
     untested = VARIABLES | {"feed": {"role": "manipulated", "limits": [0, 10]}}
-    assert reached(reactor(variables=untested, simulator=Copy()), {"rate": 17})[0].status == "trial"
+    untested["flow"] = {"role": "disturbance", "predicts": "rate"}
+    untested["weather"] = {"role": "disturbance", "predicts": "impurity"}
+    proposal, _, _ = reached(reactor(variables=untested, simulator=Copy()), {"rate": 17})
+    assert proposal.status == "trial"
+    assert proposal.destination[0].proposed == pytest.approx(6, abs=0.1)
 
 
 def test_without_a_manipulated_variable_every_input_may_move_and_that_is_said():

@@ -59,6 +59,8 @@ def test_in_a_browser_nothing_is_fetched_and_odd_names_stay_text(odd_job):
         assert page.locator("script, link, b, i, u, img:not([src^='data:'])").count() == 0
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        page.set_viewport_size({"width": 1366, "height": 650})
+        assert page.evaluate("document.querySelector('#verdict').getBoundingClientRect().bottom") <= 650
     assert widths and min(widths) > 0
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert not messages
@@ -68,6 +70,41 @@ def test_in_a_browser_nothing_is_fetched_and_odd_names_stay_text(odd_job):
 
 def test_the_same_results_give_the_same_bytes(odd_job, odd):
     assert render(odd).encode() == (odd_job.out / layout.REPORT).read_bytes()
+
+
+def first_screen(page):
+    return page[page.index('id="verdict"') : page.index("<nav")]
+
+
+def test_the_first_screen_has_what_a_manager_needs_and_machine_learning_comes_last(odd_job, odd):
+    page = (odd_job.out / layout.REPORT).read_text(encoding="utf-8")
+    front, ((_, score),) = first_screen(page), odd.test_scores.items()
+    for expected in (
+        "<strong>Use</strong>",
+        f"± {score['rmse']:.2g}",
+        "as a trial only",
+        "No result was set",
+    ):
+        assert expected in front
+    assert (front.count("<img"), front.count("Run at")) == (1, 3)
+    assert set(re.findall(r'href="#([^"]+)', page)) <= set(re.findall(r'id="([^"]+)', page))
+    assert page.index('id="data"') < page.index('id="machine-learning"') < page.index("The chosen model")
+    text = re.sub(r'base64,[^"]+', "", page) + str(chart_texts(page))
+    assert not re.search(r"\b(support|query|shots)\b", text, re.IGNORECASE)
+
+
+def test_drift_and_faults_are_on_the_first_screen_and_a_failed_plan_costs_nothing_else(odd):
+    fault = {"name": "y@3", "variable": "y", "where": "in row 3", "cause": "is mistyped"}
+    evaluation = odd.evaluation | {"drift": ["It fell by 2 in May."], "set_aside": [fault]}
+    page = render(replace(odd, evaluation=evaluation, predictor=replace(odd.predictor, rows=None)))
+    for expected in (
+        "Use with care",
+        "It fell by 2 in May.",
+        "y in row 3 is mistyped.",
+        "None could be planned",
+    ):
+        assert expected in first_screen(page)
+    assert "No tests could be planned: This model is from a release" in page
 
 
 def test_synthetic_data_is_marked_at_the_top_and_on_every_chart(odd_job, odd):
@@ -163,6 +200,7 @@ def enlarged(results, count, inputs):
     return replace(
         results,
         process=process,
+        predictor=replace(results.predictor, rows=None),
         train=rows,
         test=rows,
         predictions={name: rng.random(count) for name in columns},

@@ -1,20 +1,23 @@
 """The sensitivities and the advised moves. `simshot.operating.advice.answer` describes their JSON."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from simshot.operating.advice.text import GROUNDS
+from simshot.operating.advice.text import GROUNDS, ROW_KINDS
 from simshot.report.blocks import Block, Gallery, Section, Statement, Table, listed, number
 from simshot.report.chart import BLUE, GREY, ORANGE, Chart
 from simshot.report.results import Results
+from simshot.report.standing import Standing
 
 Record = dict[str, Any]
 MOST_BARS = 12
 
 
 def sensitivities(results: Results) -> Section:
-    slopes = results.advice["sensitivities"]
+    if not (slopes := results.advice["sensitivities"]):
+        return Section("Sensitivities")
     blocks: list[Block] = [results.advice["basis"]]
     if disputed := [f"{each['input']} on {each['output']}" for each in slopes if each["disagree"]]:
         blocks.append(
@@ -48,13 +51,14 @@ def _slopes(title: str, slopes: list[Record]) -> Table:
         }
         for each in slopes
     ]
-    filled = [column for column in records[0] if any(record[column] is not None for record in records)]
-    rows = [[record[column] for column in filled] for record in records]
-    return Table(title, filled, rows, strong=[row for row, each in enumerate(slopes) if each["disagree"]])
+    disputed = [row for row, each in enumerate(slopes) if each["disagree"]]
+    return replace(Table.of_records(title, records), strong=disputed).without_blank_columns()
 
 
 def advice(results: Results) -> Section:
     blocks = [block for proposal in results.advice["proposals"] for block in _proposal(results, proposal)]
+    if blocks and Standing.of(results).grade == "Do not use":
+        blocks.insert(0, Statement("Do not act on this.", "The model is not fit for use.", caution=True))
     return Section("Advice", [*blocks, *results.advice["notes"]])
 
 
@@ -62,9 +66,9 @@ def _proposal(results: Results, proposal: Record) -> list[Block]:
     status, domain, name = proposal["status"], proposal["domain"], proposal["problem"]
     doubtful = status in ("no feasible point", "trial") or (status == "move" and domain != "plant")
     blocks: list[Block] = [Statement(f"{name}: {proposal['goal']}.", proposal["summary"], doubtful)]
-    if status in ("move", "trial"):
-        outputs = "expect" if status == "move" else "watch"
-        groups = {"set": proposal["moves"], "follows": proposal["readings"], outputs: proposal["outputs"]}
+    if any(move["change"] for move in proposal["moves"]):
+        inputs, outputs = ROW_KINDS[status]
+        groups = {inputs: proposal["moves"], "follows": proposal["readings"], outputs: proposal["outputs"]}
         rows = [
             [
                 kind,
@@ -78,11 +82,13 @@ def _proposal(results: Results, proposal: Record) -> list[Block]:
         ]
         columns = ["", "Variable", "Unit", "Current", "Proposed", "Change", "90% range of the change"]
         note = f"The proposed point is {GROUNDS[domain]}."
-        caption = "The advised moves, and the change to expect, with its 90% range."
-        blocks += [
-            Gallery([_moves(results, proposal), _gains(results, proposal)], caption),
-            Table(f"Set-points for {name}", columns, rows, note, range(len(proposal["moves"]))),
-        ]
+        if status == "move":
+            caption = "The advised moves, and the change to expect, with its 90% range."
+            blocks.append(Gallery([_moves(results, proposal), _gains(results, proposal)], caption))
+        elif status == "trial":
+            blocks.append(Gallery([_moves(results, proposal)], "The step to try."))
+        title = f"{'The nearest point' if status == 'no feasible point' else 'Set-points'} for {name}"
+        blocks.append(Table(title, columns, rows, note, range(len(proposal["moves"]))))
     if proposal["binding"]:
         lead = "What cannot be met" if status == "no feasible point" else "What stops a larger gain"
         blocks.append(f"{lead}: {'; '.join(each.rstrip('.') for each in proposal['binding'])}.")

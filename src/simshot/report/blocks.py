@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from simshot.report.chart import Chart
 
@@ -34,6 +34,11 @@ class Table:
         columns = list(dict.fromkeys(column for record in records for column in record))
         return cls(title, columns, [[record.get(column) for column in columns] for record in records], note)
 
+    def without_blank_columns(self) -> Self:
+        kept = [i for i in range(len(self.columns)) if any(row[i] is not None for row in self.rows)]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return replace(self, columns=[self.columns[i] for i in kept], rows=rows)
+
     @property
     def shown(self) -> Sequence[Sequence[Any]]:
         return self.rows[:MOST_TABLE_ROWS]
@@ -50,7 +55,13 @@ class Gallery:
     caption: str = ""
 
 
-Block = str | Statement | Table | Gallery
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[tuple[str, str]]  # each with its opening words, which stand out, and the rest
+    style: Literal["plain", "numbered", "figure", "note"] = "plain"
+
+
+Block = str | Statement | Table | Gallery | Bullets
 
 
 @dataclass(frozen=True)
@@ -74,10 +85,10 @@ def number(value: Any, digits: int = 4) -> str:
     return str(value)
 
 
-def amount(value: float | None, unit: str) -> str:
+def amount(value: float | str | None, unit: str, digits: int = 3) -> str:
     """An error with its unit. A bare % would read as a relative error."""
     unit = "percentage points" if unit == "%" else unit
-    return f"{number(value, 3)} {unit}".rstrip()
+    return f"{number(value, digits)} {unit}".rstrip()
 
 
 def with_unit(label: str, unit: str) -> str:
@@ -91,3 +102,9 @@ def count(how_many: int, noun: str) -> str:
 def listed(items: Iterable[str]) -> str:
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def some(items: Iterable[str], most: int = 3) -> str:
+    """The first few, and how many more there are."""
+    every = list(items)
+    return listed(every if len(every) <= most else [*every[:most], f"{len(every) - most} more"])

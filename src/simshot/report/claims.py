@@ -9,6 +9,11 @@ from simshot.report.results import Results
 
 Outcome = Literal["better", "level", "worse"]
 
+CONSTANT = {
+    "better": "The model is clearly better than a constant.",
+    "level": "This comparison does not show it to be clearly better than a constant.",
+    "worse": "The model is worse than a constant.",
+}
 SIMULATOR = {
     "better": "The simulator helped.",
     "level": "The simulator made no clear difference.",
@@ -21,29 +26,42 @@ NETWORK = {
 }
 
 
-def claims(results: Results) -> list[Statement]:
-    found, statements = results.selection["claims"], []
-    if found["constant"]:
-        outcome, detail = _weighed(results, found["constant"])
-        if outcome != "better":
-            how = "worse than" if outcome == "worse" else "not clearly better than"
-            answer = f"The model is {how} a constant, so do not rely on it."
-            return [Statement(answer, detail, caution=True)]  # nothing has then helped
+def against_constant(results: Results) -> Outcome | None:
+    """None if no constant was compared."""
+    claim = results.selection["claims"]["constant"]
+    return _weighed(results, claim)[0] if claim else None
+
+
+def constant_claim(results: Results) -> list[Statement]:
+    if not (claim := results.selection["claims"]["constant"]):
+        return []
+    outcome, detail = _weighed(results, claim)
+    return [Statement(CONSTANT[outcome], detail, caution=outcome != "better")]
+
+
+def simulator_claim(results: Results) -> list[Statement]:
     if results.support_about["source"] == "none":
-        statements.append(
-            Statement("There is no simulator.", "Every model learnt from the measurements alone.")
-        )
-    elif found["simulator"]:
-        outcome, detail = _weighed(results, found["simulator"])
-        statements.append(Statement(SIMULATOR[outcome], detail, caution=outcome == "worse"))
-    else:
+        return [Statement("There is no simulator.", "Every model learnt from the measurements alone.")]
+    if _is_useless(results):
+        return []
+    if not (claim := results.selection["claims"]["simulator"]):
         detail = "The comparison needs a model with it and a model without."
-        statements.append(Statement("Whether the simulator helps is not known.", detail))
-    if found["network"]:
-        outcome, detail = _weighed(results, found["network"])
-        is_given_one = results.selection["models"][results.champion]["is_network"]
-        statements.append(Statement(NETWORK[outcome], detail, caution=outcome == "worse" and is_given_one))
-    return statements
+        return [Statement("Whether the simulator helps is not known.", detail)]
+    outcome, detail = _weighed(results, claim)
+    return [Statement(SIMULATOR[outcome], detail, caution=outcome == "worse")]
+
+
+def network_claim(results: Results) -> list[Statement]:
+    if _is_useless(results) or not (claim := results.selection["claims"]["network"]):
+        return []
+    outcome, detail = _weighed(results, claim)
+    is_given_one = results.selection["models"][results.champion]["is_network"]
+    return [Statement(NETWORK[outcome], detail, caution=outcome == "worse" and is_given_one)]
+
+
+def _is_useless(results: Results) -> bool:
+    """Nothing has then helped."""
+    return against_constant(results) in ("level", "worse")
 
 
 def _weighed(results: Results, claim: dict[str, Any]) -> tuple[Outcome, str]:

@@ -6,10 +6,11 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from simshot.data.rows import Array
 from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Block, Gallery, Section, with_unit
-from simshot.report.chart import BLUE, GREY, Chart, line_style
+from simshot.report.chart import BLUE, GREY, Chart, Size, line_style
 from simshot.report.results import Results
 
 POINT_BUDGET = 2400  # for each kind of line, shared among the outputs; it bounds the page's size
+FEW_DOTS = 30
 MOST_MODELS = 9  # in one chart
 INTERVAL = f"{INTERVAL_LEVEL:.0%} interval"
 
@@ -37,9 +38,19 @@ def predictions(results: Results) -> Section:
     return Section("Predicted against measured", blocks)
 
 
-def over_time(results: Results, output: str) -> Chart:
+def picture(results: Results, output: str) -> tuple[Chart, str]:
+    """The one chart of the first screen, and how to read it."""
+    if results.process.traits.has_memory:
+        caption = "The line is the model, on results that it had not seen. Most dots should lie in its band."
+        return over_time(results, output, "medium"), caption
+    caption = "Each dot is a result that the model had not seen. The nearer the diagonal, the better."
+    return _parity(results, output), caption
+
+
+def over_time(results: Results, output: str, size: Size = "wide") -> Chart:
     """The champion's predictions and their interval."""
-    chart, time = _timeline(results, output, f"{output}: predicted by {results.champion}")
+    title = f"{output}: predicted by {results.champion}" if size == "wide" else output
+    chart, time = _timeline(results, output, title, size)
     columns = [results.predicted(output + suffix) for suffix in ("", "_low", "_high")]
     if results.process.traits.rows_stand_alone:  # rows stand alone, so no line joins them
         rows = _thinned(results, np.isfinite(results.measured(output)))
@@ -66,7 +77,7 @@ def _rivals(results: Results, output: str) -> Chart:
     return chart
 
 
-def _timeline(results: Results, output: str, title: str) -> tuple[Chart, Array]:
+def _timeline(results: Results, output: str, title: str, size: Size = "wide") -> tuple[Chart, Array]:
     """A chart of the measurements, and (rows,) where each test row lies along it."""
     process, time = results.process, results.test.time
     steps, dated = np.diff(time, prepend=time[0]), results.query_about["dated"]
@@ -78,9 +89,9 @@ def _timeline(results: Results, output: str, title: str) -> tuple[Chart, Array]:
         label, dated = f"Time, with the runs end to end ({process.time_unit})", False
     else:
         time = time / (86400 if dated else process.seconds_per_time_unit)  # matplotlib counts days
-    chart = Chart("wide", title, label, process.label(output), results.synthetic)
+    chart = Chart(size, title, label, process.label(output), results.synthetic)
     if dated:
-        locator = AutoDateLocator(tz="UTC")
+        locator = AutoDateLocator(tz="UTC", minticks=3, maxticks=10 if size == "wide" else 6)
         chart.axes.xaxis.set_major_locator(locator)
         chart.axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))
     measured = results.measured(output)
@@ -95,16 +106,14 @@ def _parity(results: Results, output: str) -> Chart:
     chart = Chart(
         "medium", output, with_unit("Measured", unit), with_unit("Predicted", unit), results.synthetic
     )
-    predictor = results.predictor
-    if results.process.traits.whole_runs and (learnt := predictor.rows):  # test runs are few, so show all
-        column = results.process.outputs.index(output)
-        measured = learnt.targets[learnt.labelled, column]
+    are_few = results.process.traits.whole_runs or np.isfinite(results.measured(output)).sum() < FEW_DOTS
+    if are_few and (left_out := results.left_out(output)):  # show all that was predicted without being seen
+        _, measured, predicted = left_out
         rows = _thinned(results, np.isfinite(measured))
-        left_out = predictor.held_out[rows, column]
-        chart.dots(measured[rows], left_out, "each run left out", color=GREY, markerfacecolor="none", ms=5)
+        chart.dots(measured[rows], predicted[rows], "left out in turn", color=GREY, mfc="none", ms=5)
     measured = results.measured(output)
     rows = _thinned(results, np.isfinite(measured))
-    chart.dots(measured[rows], results.predicted(output)[rows], "test rows", color=BLUE, ms=_dot_size(rows))
+    chart.dots(measured[rows], results.predicted(output)[rows], "kept back", color=BLUE, ms=_dot_size(rows))
     ends = (*chart.axes.get_xlim(), *chart.axes.get_ylim())
     span = min(ends), max(ends)
     chart.axes.plot(span, span, color=GREY, lw=0.8, zorder=1)

@@ -1,10 +1,15 @@
 """What the report is made from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from simshot.data.rows import Array, Rows
 from simshot.fitting import results
 from simshot.predictor.predictor import Predictor
+from simshot.report.plan import Plan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,3 +18,25 @@ class Results(results.Results):
 
     predictor: Predictor
     advice: dict[str, Any]
+
+    @property
+    def drift(self) -> list[str]:
+        """In sentences. An earlier release did not look for any."""
+        return self.evaluation.get("drift", [])
+
+    def left_out(self, output: str) -> tuple[Rows, Array, Array] | None:
+        """The model's labelled rows, their measurements, and what it predicted when each was left out.
+
+        A measurement that was set aside is blank.
+        """
+        predictor, column = self.predictor, self.process.outputs.index(output)
+        if not predictor.rows:
+            return None
+        rows = predictor.rows[predictor.rows.labelled]
+        judged = predictor.held_out if predictor.past_errors is None else predictor.past_errors
+        measured = np.where(np.isfinite(judged[:, column]), rows.targets[:, column], np.nan)
+        return rows, measured, predictor.held_out[:, column]
+
+    @cached_property
+    def next_tests(self) -> Plan:
+        return Plan.of(self.predictor)

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from simshot.fitting.combining import AVERAGE
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Block, Section, Table
+from simshot.report.blocks import Block, Section, Statement, Table, count, listed
+from simshot.report.claims import network_claim
 from simshot.report.results import Results
-from simshot.report.verdict import independent_test_samples
+from simshot.report.standing import independent_test_samples
 
 HEADINGS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "r2": "R²", "aad": "AAD (%)", "failed": "Blank rows"}
 DOMAINS = {
@@ -18,13 +20,38 @@ DOMAINS = {
 def models(results: Results) -> Section:
     selection = results.selection
     scored = selection["models"][results.champion]["scores"] | results.test_scores
-    blocks: list[Block] = [_ranking(results)]
+    blocks: list[Block] = [_champion(results), *network_claim(results), _ranking(results)]
     blocks += [_scores(results, output) for output in results.process.outputs if output in scored]
     left_out = [[name, f"Its fit broke down: {reason}."] for name, reason in selection["failed"].items()]
     left_out += [[name, f"Not suited: {reason}."] for name, reason in selection["unsuited"].items()]
     if left_out:
         blocks.append(Table("Candidates left out", ["Model", "Why"], left_out))
     return Section("Models", blocks)
+
+
+def _champion(results: Results) -> Statement:
+    name, models = results.champion, results.selection["models"]
+    contenders = sum(model["contender"] for model in models.values())
+    detail = (
+        f"Validation put it ahead of the other {count(contenders - 1, 'contender')}."
+        if contenders > 1
+        else "It was the only contender."
+    )
+    if name == AVERAGE:
+        detail = "Each counts by its errors in validation, and those that use physics count for more."
+    best = results.ranking[0]
+    if beaten := not models[best]["contender"] and models[best]["loss"] < models[name]["loss"]:
+        detail += f" The baseline {best} validated better, but baselines are never chosen."
+    about = results.query_about
+    detail += (
+        f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
+        f"{about['test_labels']:,} others, which played no part in any choice."
+    )
+    words = ": ".join(filter(None, [name, models[name]["description"]]))
+    if name == AVERAGE:
+        weights = results.evaluation["findings"][0]["rows"]
+        words = f"a weighted average of {listed(row['model'] for row in weights)}"
+    return Statement(f"The chosen model is {words}.", detail, beaten)
 
 
 def _ranking(results: Results) -> Table:

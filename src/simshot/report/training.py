@@ -49,7 +49,9 @@ def search(results: Results) -> Section:
     ]
     if results.pretraining and (scores := results.pretraining["support_test"]):
         fits = [[results.process.label(name), each["rmse"], each["r2"]] for name, each in scores.items()]
-        note = "On support rows that it never saw. This says how well it copies the simulator, not the plant."
+        note = (
+            "On simulated rows that it never saw. This says how well it copies the simulator, not the plant."
+        )
         blocks.append(Table("The pretrained network", ["Output", "RMSE", "R²"], fits, note))
     return Section("Search", blocks)
 

@@ -1,58 +1,46 @@
-"""The opening of the report: what a process engineer needs to know, in plain words."""
+"""The evidence behind the verdict, for the process engineer."""
 
 from typing import Any
 
-import numpy as np
-
-from simshot.data.correlation import independent_count
-from simshot.fitting.combining import AVERAGE
-from simshot.fitting.selection import set_aside_notes
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Section, Statement, amount, count, listed, number
-from simshot.report.claims import claims
+from simshot.report.blocks import Bullets, Section, Statement, amount, count, listed, number
+from simshot.report.claims import constant_claim
 from simshot.report.results import Results
+from simshot.report.standing import (
+    ENOUGH_SAMPLES,
+    LEAST_COVERAGE,
+    Accuracy,
+    Standing,
+    independent_test_samples,
+)
 
-ENOUGH_SAMPLES = 30  # with fewer independent ones, a true 90% may well measure as 80% or 100%
-LEAST_COVERAGE = 0.8
+RULE = (
+    "Do not use: nothing shows the model to be better than guessing the average. Use with care: there is "
+    "drift, a bias of over half its error, ranges that are too narrow, an output that is untested or no "
+    "better than a guess, too little evidence, a failed prediction, or latest conditions that it does not "
+    "know. A bias or a narrow range counts only if chance would rarely give it."
+)
 
 
 def verdict(results: Results) -> Section:
+    standing = Standing.of(results)
     statements = [
-        _champion(results),
+        Statement(f"{standing.grade}.", " ".join(standing.reasons), caution=standing.grade != "Use"),
         *(_error(results, output, score) for output, score in results.test_scores.items()),
+        *(_bias(results, each) for each in standing.accuracies if each.bias),
         _unmeasured(results),
-        *claims(results),
-        _set_aside(results),
+        *constant_claim(results),
         _coverage(results),
         _outside(results),
         _refit(results),
     ]
-    return Section("Verdict", [statement for statement in statements if statement])
+    return Section("The evidence", [*filter(None, statements), Bullets([("The rule.", RULE)], "note")])
 
 
-def _champion(results: Results) -> Statement:
-    name, models = results.champion, results.selection["models"]
-    contenders = sum(model["contender"] for model in models.values())
-    detail = (
-        f"Validation put it ahead of the other {count(contenders - 1, 'contender')}."
-        if contenders > 1
-        else "It was the only contender."
-    )
-    if name == AVERAGE:
-        detail = "Each counts by its errors in validation, and those that use physics count for more."
-    best = results.ranking[0]
-    if beaten := not models[best]["contender"] and models[best]["loss"] < models[name]["loss"]:
-        detail += f" The baseline {best} validated better, but baselines are never chosen."
-    about = results.query_about
-    detail += (
-        f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
-        f"{about['test_labels']:,} others, which played no part in any choice."
-    )
-    words = ": ".join(filter(None, [name, models[name]["description"]]))
-    if name == AVERAGE:
-        weights = results.evaluation["findings"][0]["rows"]
-        words = f"a weighted average of {listed(row['model'] for row in weights)}"
-    return Statement(f"The chosen model is {words}.", detail, beaten)
+def _bias(results: Results, accuracy: Accuracy) -> Statement:
+    size = amount(abs(accuracy.bias), results.process.variables[accuracy.output].unit)
+    answer = f"On the test rows it read {accuracy.output} {size} too {accuracy.side} on average."
+    return Statement(answer, "That is more than chance explains.", caution=accuracy.is_biased)
 
 
 def _error(results: Results, output: str, score: dict[str, Any]) -> Statement:
@@ -82,13 +70,6 @@ def _unmeasured(results: Results) -> Statement | None:
     return Statement(f"The error in {listed(outputs)} is unknown.", detail, caution=True)
 
 
-def _set_aside(results: Results) -> Statement | None:
-    if not (faults := results.evaluation["set_aside"]):
-        return None
-    answer = f"{count(len(faults), 'fault')} in the data played no part in the fit."
-    return Statement(answer, " ".join(set_aside_notes(faults)), caution=True)
-
-
 def _coverage(results: Results) -> Statement:
     level = f"{INTERVAL_LEVEL:.0%}"
     shares = {name: score["coverage"] for name, score in results.test_scores.items() if "coverage" in score}
@@ -107,12 +88,6 @@ def _coverage(results: Results) -> Statement:
             "Errors that follow each other in time, or share a run, count as fewer samples."
         )
     return Statement(answer, " ".join(detail), caution=bool(few or narrow))
-
-
-def independent_test_samples(results: Results, output: str) -> int:
-    errors = results.measured(output) - results.predicted(output)
-    use = np.isfinite(errors)
-    return round(independent_count(errors[use], results.test.run[use]))
 
 
 def _outside(results: Results) -> Statement | None:

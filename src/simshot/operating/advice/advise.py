@@ -18,6 +18,8 @@ from simshot.operating.advice.sensitivity import sensitivities
 from simshot.operating.advice.settings import AdviceSettings
 from simshot.operating.advice.solver import NO_SETTLED_STATE
 from simshot.operating.advice.targets import Targets, as_problem, cautions
+from simshot.operating.drift.check import check_rows
+from simshot.operating.drift.level import present_offset
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
@@ -39,23 +41,33 @@ def advise(predictor: Predictor, data: Source | Sequence[Source], targets: Targe
             f"The latest row ({where}) lacks a usable input, and older rows may be out of date. "
             f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
         )
-    advice = advise_rows(predictor, request.rows[: request.position[latest] + 1], targets)
-    return replace(advice, basis=f"{advice.basis} That row is {where}.", notes=request.notes + advice.notes)
+    rows = request.rows[: request.position[latest] + 1]
+    check = check_rows(predictor, request.rows) if request.rows.labelled.any() else None
+    drift = check.notes if check and check.drifted else []
+    shift = present_offset(predictor, request.rows) if drift else None
+    advice = advise_rows(predictor, rows, targets, shift)
+    basis = f"{advice.basis} That row is {where}."
+    if shift:
+        basis += f" The file's results contradict the model{_shifted(predictor.process, shift[0])}."
+    return replace(advice, basis=basis, notes=drift + request.notes + advice.notes, drifted=bool(drift))
 
 
-def advise_rows(predictor: Predictor, rows: Rows, targets: Targets | None = None) -> Advice:
-    """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state."""
+def advise_rows(
+    predictor: Predictor, rows: Rows, targets: Targets | None = None, shift: tuple[Array, Array] | None = None
+) -> Advice:
+    """Advise from the last of `rows`. Their labels are not used, except to start a simulator's state.
+
+    `shift` is how far the plant now lies above the model, and the variance of that. Each is (outputs,).
+    """
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
     settings.check(process)
     rows = predictor.filled(rows)
     time = float(rows.time[-1]) if process.traits.time_is_input else 0.0
-    response = Response(predictor, Readings.after(predictor, rows), _present(process, rows), time)
+    offset, variance = shift or np.zeros((2, len(process.outputs)))
+    readings = Readings.after(predictor, rows)
+    response = Response(predictor, readings, _present(process, rows), time, offset, variance)
     now = response.states(response.follow(response.x[None]))[0]
-    basis = "Figures are for the settled state, starting from where the latest row's inputs would lead."
-    if process.traits.time_is_input:
-        at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
-        basis = f"Figures start from the latest row's conditions, and sensitivities are at its time of {at}."
-    slopes, notes = sensitivities(response, now) if response.settles else [], _cautions(response, now)
+    notes = _cautions(response, now)
     if targets:
         decimal = predictor.file_format.get("decimal")
         proposals = [reach(as_problem(targets, process, settings, decimal), response)]
@@ -67,11 +79,32 @@ def advise_rows(predictor: Predictor, rows: Rows, targets: Targets | None = None
         process=process.name,
         model=predictor.name,
         synthetic=predictor.synthetic,
-        basis=basis,
+        basis=_basis(process, time),
         domain=response.domain(now),
         proposals=proposals,
-        sensitivities=slopes,
+        sensitivities=sensitivities(response, now) if response.settles else [],
         notes=notes,
+    )
+
+
+def _basis(process: Process, time: float) -> str:
+    if not process.traits.time_is_input:
+        return "Figures are for the settled state, starting from where the latest row's inputs would lead."
+    at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"
+    return f"Figures start from the latest row's conditions, and sensitivities are at its time of {at}."
+
+
+def _shifted(process: Process, offset: Array) -> str:
+    by = [
+        f"{process.label(name)} by {each:+.3g}"
+        for name, each in zip(process.outputs, offset, strict=True)
+        if each
+    ]
+    if not by:
+        return ", so its ranges are too narrow"
+    return (
+        f", so to start from what the plant does now, the figures shift {', '.join(by)}. The effects of "
+        "moves are still the model's, until `simshot update` lets it learn"
     )
 
 

@@ -76,3 +76,4 @@ class Advice:
     proposals: list[Proposal]
     sensitivities: list[Sensitivity]
     notes: list[str]
+    drifted: bool = False  # whether the results that came with the rows contradict the model

@@ -15,6 +15,11 @@ RIDGE = 1e-3  # on the correlation matrix, so that inputs which always moved tog
 WARM_UP = 4  # the simulator follows this many memories of rows, so that it forgets how it started
 
 
+def following(process: Process) -> list[str]:
+    """The inputs that follow a move: the readings, and any column of an outside simulator's predictions."""
+    return list(dict.fromkeys([*process.with_role("reading"), *process.predictions.values()]))
+
+
 @dataclass(frozen=True)
 class Readings:
     """A reading is what the simulator, or else a regression, says of it, plus how far off that was lately."""
@@ -57,7 +62,7 @@ class Readings:
 
     @property
     def regressed(self) -> list[str]:
-        return [name for name in self.process.with_role("reading") if name not in self.simulated]
+        return [name for name in following(self.process) if name not in self.simulated]
 
     def follow(self, x: Array, time: float) -> Array:
         """(cases, inputs) with every reading settled, or for a curve at `time` s. NaN where that fails."""
@@ -77,13 +82,13 @@ class Readings:
         return [self.process.inputs.index(name) for name in self.simulated]
 
     def _regressed(self, x: Array) -> Array:
-        is_reading = np.isin(self.process.inputs, self.process.with_role("reading"))
+        is_reading = np.isin(self.process.inputs, following(self.process))
         return np.where(is_reading, self.centre + (x - self.centre) @ self.slopes, x)
 
 
 def _regression(process: Process, centre: Array, covariance: Array) -> Array:
     scale = np.sqrt(np.diag(covariance))
-    free = ~np.isin(process.inputs, process.with_role("reading")) & (scale > 1e-9 * np.abs(centre))
+    free = ~np.isin(process.inputs, following(process)) & (scale > 1e-9 * np.abs(centre))
     scaled = covariance[free] / scale[free, None]
     correlation = scaled[:, free] / scale[free] + RIDGE * np.eye(free.sum())
     slopes = np.zeros_like(covariance)

@@ -31,6 +31,8 @@ class Response:
     readings: Readings
     x: Array  # (inputs,) the latest row
     time: float  # s along a curve
+    offset: Array  # (outputs,) how far the plant now lies above the model
+    offset_variance: Array
 
     @cached_property
     def names(self) -> list[str]:
@@ -79,6 +81,8 @@ class Response:
             change = lasting + each.lasting[origin, origin] - 2 * each.lasting[case, origin]
             passing = np.nan_to_num(each.passing[case])  # an output that was never measured has none
             parts[..., output] = np.column_stack([each.mean[case], passing, lasting, change])
+        parts[:, 0] += self.offset
+        parts[:, 2] += self.offset_variance
         parts[:, 0] = np.clip(parts[:, 0], *self._physical[:, len(self.x) :])
         parts[~solved[case]] = np.nan
         return np.hstack([x, parts.reshape(len(x), -1)])

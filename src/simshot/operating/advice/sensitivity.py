@@ -5,6 +5,7 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.models.physics import SimulatorModel
 from simshot.operating.advice.answer import Sensitivity
+from simshot.operating.advice.readings import following
 from simshot.operating.advice.response import Response
 
 STEP = 0.025  # of an input's limits, to each side
@@ -19,7 +20,7 @@ def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
     span = np.where(high - low > 1e-5 * np.abs(here), high - low, np.nan)
     steps = np.diag(np.nan_to_num(STEP * span))
     x = np.clip(np.vstack([here - steps, here + steps, here]), np.fmin(low, here), np.fmax(high, here))
-    is_reading = np.isin(process.inputs, process.with_role("reading"))
+    is_reading = np.isin(process.inputs, following(process))
     follows = np.append(np.tile(~is_reading, 2), True)
     x[follows] = response.follow(x[follows])
     states = response.states(x)
@@ -42,7 +43,7 @@ def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
         Sensitivity(
             output=output,
             input=name,
-            role=process.variables[name].role,
+            role="reading" if is_reading[i] else process.variables[name].role,
             unit=_ratio(process.variables[output].unit, process.variables[name].unit),
             slope=float(slope[i, o]),
             low=float(slope[i, o] - width[i, o]),

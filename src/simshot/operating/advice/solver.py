@@ -11,6 +11,7 @@ from simshot.operating.advice import search
 from simshot.operating.advice.answer import Proposal, Status
 from simshot.operating.advice.backing import unbacked
 from simshot.operating.advice.constraints import Requirement, Room
+from simshot.operating.advice.readings import following
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import Problem
 
@@ -135,7 +136,7 @@ class Solver(ABC):
             status=status,
             summary=summary,
             moves=[values[name] for name in self.room.names],
-            readings=[values[name] for name in process.with_role("reading")],
+            readings=[values[name] for name in following(process)],
             outputs=[values[name] for name in process.outputs],
             binding=binding,
             domain=self.response.domain(state),

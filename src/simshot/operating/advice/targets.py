@@ -9,6 +9,7 @@ from simshot.data.reading.numbers import readings
 from simshot.data.reading.units import stem
 from simshot.errors import SimshotError, unknown
 from simshot.operating.advice.answer import Proposal
+from simshot.operating.advice.readings import following
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import AdviceSettings, Constraint, Level, Problem
 from simshot.process import Process
@@ -42,7 +43,7 @@ def as_problem(targets: Targets, process: Process, settings: AdviceSettings, dec
     time = levels.pop(str(process.time), None) if process.traits.time_is_input else None
     if not levels or time == "now" or (isinstance(time, float) and time <= 0):
         raise SimshotError(f"Give a target for a variable, and for {process.time} a number above zero.")
-    set_inputs = [name for name in levels if name in process.with_role("manipulated", "disturbance")]
+    set_inputs = [name for name in levels if name in process.inputs and name not in following(process)]
     free = list(dict.fromkeys(_movable(process, settings) + set_inputs))
     if not free:
         raise SimshotError("There is nothing to move. Give a variable the role manipulated, and train again.")
@@ -76,7 +77,8 @@ def cautions(proposal: Proposal, response: Response, settings: AdviceSettings) -
 
 def _movable(process: Process, settings: AdviceSettings) -> list[str]:
     """A drafted process may not know which inputs are set-points."""
-    numeric = [name for name in process.with_role("disturbance") if process.variables[name].equals is None]
+    independent = [name for name in process.inputs if name not in following(process)]
+    numeric = [name for name in independent if process.variables[name].equals is None]
     return settings.free or process.with_role("manipulated") or numeric
 
 
