@@ -11,12 +11,11 @@ from typing import Any
 
 from simshot.runtime.definitions import Script
 from simshot.runtime.digests import digest, path_digest
-from simshot.runtime.sources import imported_modules
+from simshot.runtime.sources import imported_modules, is_users
 
 BUILT_IN = "simshot.simulators."  # carried too, so that a model predicts the same in later releases
 ALIAS = "_simshot_carried_"  # begins the name of the package that a carried folder is imported as
 NOTEBOOK = "from_notebook"  # the carried module that holds what was defined in a notebook or a script
-LIBRARIES = ("site-packages", "dist-packages")
 
 
 class Carrier:
@@ -47,12 +46,10 @@ class Carrier:
 
     def _carry_module(self, module: str) -> bool:
         """Copy a module of the user's, with those beside it that it imports. Libraries are not copied."""
+        if not is_users(module):
+            return False
         top = module.partition(".")[0]
-        if top == "simshot" or top in sys.stdlib_module_names:
-            return False
         root = _location(top).parent
-        if root.name in LIBRARIES:
-            return False
         tops = {name.partition(".")[0] for name in imported_modules([module], root)} | {top}
         self._copy(*(root / name for each in tops - {"simshot"} for name in (each, f"{each}.py")))
         return True

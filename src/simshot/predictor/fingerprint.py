@@ -5,8 +5,9 @@ from pathlib import Path
 
 from simshot.errors import SimshotError
 from simshot.predictor import storage
+from simshot.predictor.needs import needed_libraries
 from simshot.runtime.digests import digest, path_digest
-from simshot.runtime.libraries import imported_libraries, pins
+from simshot.runtime.libraries import pins
 from simshot.runtime.sources import code_digest
 from simshot.simulators.base import Simulator
 
@@ -21,4 +22,4 @@ def simulator_fingerprint(simulator: Simulator) -> str | None:
             return None
         inherited = [each.__module__ for each in type(simulator).__mro__]
         own = code_digest([module for module in inherited if module.startswith("simshot.")], folder)
-        return digest(path_digest(folder), own, pins(imported_libraries(folder.rglob("*.py"))))
+        return digest(path_digest(folder), own, pins(needed_libraries(folder)))

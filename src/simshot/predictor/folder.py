@@ -7,6 +7,7 @@ from simshot.runtime.files import remove
 DATA_FOLDER = "data"  # the predictor
 RESULTS_FOLDER = "results"  # what its fit found, test rows included: for its scores and report
 DESCRIPTION, TENSORS, SOURCE = "simshot.json", "tensors.safetensors", "simulator"  # in each of those
+ATTACHED = "attached-files"  # among the source: an FMU, or a program's scripts and templates
 
 # simshot looks for the first and MLflow for the second, so these go first and come last.
 ENTRIES = (

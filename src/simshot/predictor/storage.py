@@ -3,7 +3,9 @@
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ import pandas as pd
 from safetensors.numpy import load_file
 from safetensors.numpy import save as tensor_bytes
 
+from simshot.adapters.attachment import Attachment
 from simshot.errors import SimshotError
 from simshot.predictor.carrying import Carrier, opened
-from simshot.predictor.folder import DESCRIPTION, SOURCE, TENSORS
+from simshot.predictor.folder import ATTACHED, DESCRIPTION, SOURCE, TENSORS
 from simshot.predictor.migrations import FORMAT_VERSION, migrated
 from simshot.predictor.tags import CLASSES, TAGS
 from simshot.process import Process
@@ -39,7 +42,7 @@ def load(folder: Path) -> Any:
         raise SimshotError(f"'{folder}' was written by a newer simshot. Upgrade simshot to open it.")
     stored = migrated(stored)
     with opened(folder / SOURCE) as resolve:
-        decoder = _Decoder(load_file(folder / TENSORS), resolve)
+        decoder = _Decoder(load_file(folder / TENSORS), resolve, folder / SOURCE / ATTACHED)
         if "process" in stored:
             decoder.shared["process"] = Process.parse(stored["process"], "process")
         if "simulator" in stored:
@@ -80,6 +83,13 @@ class _Encoder:
                 return [self.encode(item) for item in value]
             case Path():
                 return {"$path": str(value)}
+            case Attachment():
+                value.write(self.carrier.folder / ATTACHED)
+                return {"$file": value.name, "executable": value.executable}
+            case partial():
+                return {"$partial": self.encode([value.func, value.args, value.keywords])}
+            case MethodType():
+                return {"$method": value.__name__, "of": self.encode(value.__self__)}
             case float() if not np.isfinite(value):
                 return {"$float": str(value)}
             case None | bool() | int() | float() | str():
@@ -115,8 +125,8 @@ class _Encoder:
 
 
 class _Decoder:
-    def __init__(self, tensors: Mapping[str, np.ndarray], resolve: Callable[[str], Any]) -> None:
-        self.tensors, self.resolve = tensors, resolve
+    def __init__(self, tensors: Mapping[str, np.ndarray], resolve: Callable[[str], Any], files: Path) -> None:
+        self.tensors, self.resolve, self.files = tensors, resolve, files
         self.shared: dict[str, Any] = {}
 
     def decode(self, value: Any) -> Any:
@@ -133,6 +143,13 @@ class _Decoder:
                 return float(text)
             case {"$path": text}:
                 return Path(text)
+            case {"$file": name, "executable": executable}:
+                return Attachment(name, Attachment.of(self.files / name).content, executable)
+            case {"$partial": parts}:
+                function, positional, named = self.decode(parts)
+                return partial(function, *positional, **named)
+            case {"$method": name, "of": owner}:
+                return getattr(self.decode(owner), name)
             case {"$dict": items}:
                 return self._each(items)
             case {"$pairs": pairs}:

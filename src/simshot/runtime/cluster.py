@@ -107,8 +107,8 @@ def _copy_code(root: Path, targets: Iterable[str], extra: dict[str, Path], folde
         if (module := source.with_suffix(".py")).is_file():
             shutil.copyfile(module, folder / module.name)
     for name, source in extra.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copyfile(source, folder / name)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, folder / name)  # a program stays executable
 
 
 def _connect(address: str, environment: dict[str, Any]) -> None:

@@ -1,9 +1,12 @@
 """Calling a function in a forked process: nothing else can stop a hang in C code, or outlive a crash."""
 
+import faulthandler
 import os
 import select
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 import warnings
@@ -18,6 +21,8 @@ from threadpoolctl import threadpool_limits
 IDLE_S = 60.0  # after which the process ends, to give back its memory and any licence
 LOOK_EVERY_S = 0.1  # for the end of the parent
 
+scratch: str | None = None  # in such a process, a folder that is removed however it ends
+
 
 class Lost(Exception):
     """The process gave no answer, and is gone."""
@@ -28,13 +33,13 @@ class Guard:
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._pipe, far_end = Pipe()
-        parent = os.getpid()
+        parent, self._scratch = os.getpid(), tempfile.mkdtemp(prefix="simshot-", dir=scratch)
         _flush()
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about other threads
             self._pid = os.fork()
         if self._pid == 0:
             self._pipe.close()
-            _serve(function, far_end, parent)
+            _serve(function, far_end, parent, self._scratch)
         far_end.close()
         self._poller = select.poll()
         self._poller.register(self._pipe, select.POLLIN)
@@ -67,11 +72,16 @@ class Guard:
             return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         except ChildProcessError:  # as in a Ray worker, which reaps its children itself
             return 1
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _serve(function: Callable[[Any], Any], pipe: Connection, parent: int) -> NoReturn:
+def _serve(function: Callable[[Any], Any], pipe: Connection, parent: int, folder: str) -> NoReturn:
+    global scratch
+    scratch = folder
     try:
         os.setsid()
+        faulthandler.disable()  # a crash is only a failed case
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGALRM, signal.SIGTERM, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
@@ -96,6 +106,7 @@ def _end_with(parent: int) -> None:
 
 
 def _end() -> NoReturn:
+    shutil.rmtree(str(scratch), ignore_errors=True)
     with suppress(OSError):
         os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(1)

@@ -3,18 +3,19 @@
 import sys
 from collections.abc import Iterable
 from functools import cache
-from importlib.metadata import PackageNotFoundError, packages_distributions, version
+from importlib.metadata import PackageNotFoundError, distribution, packages_distributions, version
 from pathlib import Path
 
 from simshot.runtime.sources import imports_of
 
 
-def imported_libraries(files: Iterable[Path]) -> set[str]:
-    """The top-level modules that they import, other than Python's, simshot and each other."""
+def imported_libraries(files: Iterable[Path], named: Iterable[str] = ()) -> set[str]:
+    """The top-level modules that they import or that are `named`, but for Python's, simshot and their own."""
     files = list(files)
-    tops = {name.partition(".")[0] for file in files for name in imports_of(file, "simshot")}
+    names = [*named, *(name for file in files for name in imports_of(file, "simshot"))]
+    tops = {name.replace(":", ".").partition(".")[0] for name in names}
     own = {name for file in files for name in (file.stem, file.parent.name)}
-    return tops - own - sys.stdlib_module_names - {"simshot"}
+    return tops - own - sys.stdlib_module_names - {"simshot", ""}
 
 
 def pins(modules: Iterable[str]) -> list[str]:
@@ -25,7 +26,7 @@ def pins(modules: Iterable[str]) -> list[str]:
 @cache
 def _pins(module: str) -> list[str]:
     try:
-        versions = {module: version(module)}
+        versions = {distribution(module).name: version(module)}
     except PackageNotFoundError:
         versions = {name: version(name) for name in _distributions().get(module, ())}
     return [f"{name}=={each.partition('+')[0]}" for name, each in versions.items()]  # PyPI has no '+cpu'

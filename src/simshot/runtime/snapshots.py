@@ -2,6 +2,7 @@
 
 import hashlib
 import marshal
+import os
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,8 +24,10 @@ def snapshot(thing: Any) -> bytes:
         found.update(content[:: 1 + len(content) // SAMPLED_BYTES | 1].tobytes())
 
     walker = _Walker(SimpleNamespace(write=found.update), protocol=5, buffer_callback=sample)
-    with suppress(Exception):  # what was seen before a stubborn object still counts
+    try:
         walker.dump(thing)
+    except Exception:  # what cannot be seen may have changed
+        return os.urandom(16)
     return found.digest()
 
 
@@ -44,12 +47,18 @@ def _parts(thing: Any) -> list[Any]:
         return [*_members(thing), thing.__bases__] if is_users(thing.__module__) else [id(thing)]
     if isinstance(thing, FunctionType):
         return _seen_by(thing) if is_users(thing.__module__ or "__main__") else [id(thing)]
-    if isinstance(thing, pickle.PickleBuffer | staticmethod | classmethod):
-        return [getattr(thing, "__func__", None)]
+    if isinstance(thing, staticmethod | classmethod):
+        return [thing.__func__]
     try:
         reduced = thing.__reduce_ex__(5)
     except Exception:
         return [id(thing)]
+    if isinstance(reduced, str):  # it goes by a name, as a cached or compiled function does
+        return [id(thing), getattr(thing, "__wrapped__", None)]
+    if len(reduced) > 2 and isinstance(
+        reduced[2], bytes
+    ):  # a state that it has pickled itself, with functions by their names
+        return [type(thing), getattr(thing, "__dict__", None), reduced[1:3]]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 

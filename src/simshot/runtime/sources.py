@@ -57,6 +57,12 @@ def imports_of(path: Path, package: str) -> tuple[str, ...]:
         raise SimshotError(f"Correct line {error.lineno} of {path}: {error.msg}.") from None
 
 
+def script_modules(script: Path) -> list[Path]:
+    """The files beside a Python script that it imports."""
+    found = imported_modules([script.stem], script.parent, ("simshot",)) if script.suffix == ".py" else {}
+    return [path for path in found.values() if path != script]
+
+
 def code_digest(names: Iterable[str], root: Path, plumbing: bool = False) -> str:
     """Changes when an imported module does, or a data file in one of their packages.
 

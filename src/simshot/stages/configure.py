@@ -6,6 +6,7 @@ from typing import Any
 from simshot.runtime.digests import digest, path_digest
 from simshot.runtime.files import write_json
 from simshot.runtime.sources import code_digest
+from simshot.simulators.named import sources_digest
 from simshot.stages import layout
 from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
@@ -15,12 +16,14 @@ def run(job: Job) -> None:
     settings = job.config.model_dump(mode="json")
     table = job.config.simulator.get("table")
     files = {"query": job.config.query.train + job.config.query.test, "support": [table] if table else []}
+    simulator = sources_digest(job.config.simulator, job.root)
     for stage, names in stage_sections().items():
         if names:
             # With the sections in it, a dvc.yaml that lists too few of them still misses no edit.
             sections = [settings[name] for name in names]
             code = code_digest([f"simshot.stages.{stage}", *_targets(sections)], job.root)
             data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
+            data += [simulator] * ("simulator" in names)
             settings["fingerprint"][stage] = digest(code, data, sections)
     # The model folder holds a copy of the code that predicts.
     copied = ["simshot.tracking.folder", "simshot.tracking.pyfunc", *_targets(settings["candidates"])]

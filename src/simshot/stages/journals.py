@@ -15,6 +15,7 @@ from simshot.predictor import storage
 from simshot.runtime.digests import digest
 from simshot.runtime.files import publishing, read_json, remove, write_json
 from simshot.runtime.sources import code_digest
+from simshot.simulators.named import sources_digest
 from simshot.stages.job import Job
 
 STUDIES = Path(".simshot/studies")  # in the project's folder
@@ -30,7 +31,7 @@ class ProjectJournals(Journals):
     ) -> Iterator[Journal]:
         """Jobs that need one study take turns."""
         simulator = self.job.config.simulator if uses_simulator else {}
-        source = code_digest([*code, simulator.get("_target_", "")], self.job.root)
+        source = code_digest(code, self.job.root), sources_digest(simulator, self.job.root)
         folder = lasting(self.job.root) / STUDIES / f"{name}-{digest(identity, simulator, source)}"
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):

@@ -11,18 +11,20 @@ import yaml
 
 from simshot.predictor import storage
 from simshot.predictor.folder import DATA_FOLDER
+from simshot.predictor.needs import needed_libraries
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import write_text
+from simshot.runtime.libraries import pins
 from simshot.runtime.sources import INSTALLED
 from simshot.tracking import loader
 
 # simshot itself is not on PyPI, so the folder carries its code, less the parts that only training needs.
 TRAINING_ONLY = ("stages", "config", "search", "report", "project", "commands", "__main__.py", "cli.py")
 LOADER = "simshot_loader"
-REQUIREMENTS = (
+ALWAYS_NEEDED = (  # to read a table and serve a prediction
     *("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "safetensors", "scipy", "threadpoolctl", "tqdm"),
-    *("ftfy", "openpyxl", "pint", "python-calamine", "torch", "pytorch-lightning", "CoolProp"),
+    *("ftfy", "openpyxl", "pint", "python-calamine"),
 )
 
 
@@ -39,8 +41,8 @@ def write_model(predictor: Predictor, folder: Path) -> None:
         package, code / loader.FALLBACK / "simshot", ignore=left_out, copy_function=shutil.copyfile
     )
     shutil.copyfile(loader.__file__, code / f"{LOADER}.py")
-    pins = [f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS]  # PyPI has no '+cpu'
-    write_text(folder / "requirements.txt", "\n".join(pins) + "\n")
+    requirements = pins([*ALWAYS_NEEDED, *needed_libraries(folder / DATA_FOLDER)])
+    write_text(folder / "requirements.txt", "\n".join(requirements) + "\n")
     python = platform.python_version()
     flavour = {
         "loader_module": LOADER,
@@ -57,7 +59,7 @@ def write_model(predictor: Predictor, folder: Path) -> None:
         },
         "conda.yaml": {
             "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": pins}],
+            "dependencies": [f"python={python}", "pip", {"pip": requirements}],
         },
         "MLmodel": {
             "flavors": {"python_function": flavour},
