@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 import pickle
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import simshot
-from simshot import Function, Parameter, SimshotError
+from simshot import Function, SimshotError
 from simshot.adapters import solver
 from simshot.adapters.tally import TALLY
 from simshot.predictor import storage
@@ -159,12 +160,14 @@ def test_failures_are_counted_across_workers():
         "partial(times, k=K)",
         "Gain(K).of",
         "decorated",
+        "cached",
+        "lambda x: cached(x)",
     ],
 )
 def test_lambdas_and_closures_are_pickled_and_saved(notebook, tmp_path, function):
     cell = f"""
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import cache, partial, wraps
 K = 3
 def times(x, k): return k * x
 def scaled(k):
@@ -176,6 +179,8 @@ def tripled(function):
     return wrapper
 @tripled
 def decorated(x): return x
+@cache
+def cached(x): return K * x
 @dataclass
 class Gain:
     k: float
@@ -186,6 +191,12 @@ function = {function}
     storage.save(pickle.loads(pickle.dumps(simulator)), tmp_path / "once")
     storage.save(storage.load(tmp_path / "once"), tmp_path / "twice")
     assert storage.load(tmp_path / "twice").settle({"x": 2}).values["y"] == 6
+
+
+def test_a_lambda_can_be_sent_to_a_process_where_it_never_lived(notebook):
+    sent = pickle.dumps(Function(notebook("K = 3; f = lambda x: K * x")["f"], ["x"], ["y"]))
+    gc.collect()
+    assert pickle.loads(sent).settle({"x": 2}).values["y"] == 6
 
 
 def test_the_fingerprint_follows_code_globals_and_arguments(notebook):

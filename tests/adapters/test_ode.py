@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import solve_ivp
 
 import simshot
-from simshot import Ode, Parameter, SimshotError, Simulator
+from simshot import Ode, Parameter, SimshotError
 
 TIME = np.arange(0, 120, 4.0)
 NOISY = np.random.default_rng(0).uniform(1, 3, len(TIME))
@@ -177,7 +177,8 @@ plain = Battery()
 @pytest.mark.parametrize("name", ["ode", "plain"])
 def test_a_process_that_never_settles_gets_its_model_report_and_advice(notebook, tmp_path, name):
     simulator, rng = notebook(BATTERY)[name], np.random.default_rng(0)
-    assert isinstance(simulator, Simulator) and "no settled state" in simulator.settle({"current": 1}).reason
+    simshot.check_simulator(simulator, {"current": (1, 3)}, 4)
+    assert "no settled state" in simulator.settle({"current": 1}).reason
     current = rng.uniform(0.5, 3, 10).repeat(8)
     charge = 1 - 4 * (current.cumsum() - current) / 800 + rng.normal(0, 0.002, 80)
     table = pd.DataFrame({"time_s": 4 * np.arange(80), "current": current, "charge": charge})

@@ -54,3 +54,8 @@ def test_the_check_names_each_broken_promise():
     simshot.check_simulator(Lag(), BOUNDS, step_s=1, settling_s=100)
     with pytest.raises(simshot.SimshotError, match=r"(?s)one by one.*Later rows"):
         simshot.check_simulator(Careless(), BOUNDS, step_s=1)
+
+
+def test_the_check_says_why_cases_failed():
+    with pytest.raises(simshot.SimshotError, match=r"middle of the ranges.*ZeroDivisionError"):
+        simshot.check_simulator(simshot.Function(lambda heat: heat / 0, ["heat"], ["rise"]), BOUNDS)

@@ -1,5 +1,6 @@
 """A file that a simulator needs. It is read once, and then travels with it: to workers, and into a model."""
 
+import io
 import os
 import zlib
 from collections.abc import Sequence
@@ -32,6 +33,9 @@ class Attachment:
             raise SimshotError(f"The simulator's file '{given}' is not in {Path.cwd()}. Correct its path.")
         _refuse_large(path, [path])
         return cls(_name_of(path), np.fromfile(path, np.uint8), os.access(path, os.X_OK))
+
+    def opened(self) -> io.BytesIO:
+        return io.BytesIO(self.content.tobytes())
 
     def write(self, folder: Path) -> None:
         (path := folder / self.name).parent.mkdir(parents=True, exist_ok=True)

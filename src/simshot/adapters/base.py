@@ -1,9 +1,8 @@
 """What the adapters share: a batch is taken apart, and each case is solved, or fails, on its own."""
 
 import math
-import pickle
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from simshot.adapters.arguments import names_of, parameters_of, refuse_repeats
 from simshot.adapters.cases import Case, Course, Floats, Point, named
 from simshot.adapters.solver import TimeLimit, close_solvers, solver_for
 from simshot.adapters.tally import TALLY
+from simshot.adapters.travelling import by_token, registered
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.runtime.snapshots import snapshot
@@ -29,7 +29,7 @@ class Adapter(Simulator):
         is_seconds = isinstance(time_limit_s, int | float) and 0 < time_limit_s < 1e6
         if not (is_seconds or time_limit_s in ("auto", None)):
             raise SimshotError(f"time_limit_s is {time_limit_s!r}. Give seconds, 'auto', or None for none.")
-        self.time_limit_s = time_limit_s
+        self.time_limit_s, self._token = time_limit_s, registered(self)
 
     def solve(self, inputs: Floats, parameters: Floats) -> Sequence[float]:
         """One settled state, in the order of `results`."""
@@ -83,16 +83,8 @@ class Adapter(Simulator):
         inputs = named(self.inputs, case.values[: len(self.inputs)])
         return [self.solve(inputs, dict(zip(self.parameters, case.values[len(inputs) :], strict=True)))]
 
-    def __getstate__(self) -> bytes:
-        try:
-            return pickle.dumps(vars(self))
-        except (pickle.PicklingError, AttributeError):  # a lambda, or a function that nothing can import
-            import cloudpickle
-
-            return cloudpickle.dumps(vars(self))
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self).update(pickle.loads(state))
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return by_token(self, self._token) or super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self.inputs)} → {', '.join(self.results)})"

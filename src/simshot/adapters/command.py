@@ -20,7 +20,7 @@ from simshot.errors import SimshotError
 from simshot.runtime import guard
 from simshot.runtime.files import json_text
 from simshot.runtime.sources import script_modules
-from simshot.simulators.base import NOTHING, Parameter
+from simshot.simulators.base import NOTHING, UNSETTLED, Parameter
 
 CASE, RESULTS, PYTHON = "case.json", "results.json", "{python}"
 MOST_READ_BYTES = 20_000_000  # from the end of what it writes
@@ -111,7 +111,7 @@ class Command(Adapter):
 
     def solve(self, inputs: Floats, parameters: Floats) -> Sequence[float]:
         if self.has_state:
-            raise Failure("it has no settled state: a dynamic program is only given runs")
+            raise Failure(f"{UNSETTLED}: a dynamic program is only given runs")
         return picked(self._answer(inputs | parameters), self.results)
 
     def follow(self, course: Course) -> Iterator[Sequence[float]]:
@@ -121,7 +121,7 @@ class Command(Adapter):
         found = self._answer(
             {"time": course.time.tolist(), **inputs, **course.parameters, "start": course.measured(0)}
         )
-        if short := [name for name in self.results if np.shape(found.get(name)) != (course.rows,)]:
+        if short := [name for name in self.results if np.shape(found.get(name, ())) != (course.rows,)]:
             raise Failure(f"it gave no JSON list of {course.rows} values for {', '.join(short)}")
         for row in range(course.rows):
             yield picked({name: found[name][row] for name in self.results}, self.results)

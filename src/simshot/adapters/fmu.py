@@ -1,6 +1,5 @@
 """A Functional Mock-up Unit: FMI 2 or 3, for co-simulation or model exchange."""
 
-import io
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +18,7 @@ from simshot.adapters.cases import Course, Failure, Floats, picked
 from simshot.adapters.solver import TimeLimit
 from simshot.errors import SimshotError, unknown
 from simshot.runtime import guard
-from simshot.simulators.base import NOTHING, Parameter
+from simshot.simulators.base import NOTHING, UNSETTLED, Parameter
 
 if TYPE_CHECKING:
     from simshot.adapters.fmi import CoSimulation
@@ -118,7 +117,7 @@ class Fmu(Adapter):
             allowed = AT_REST * (travelled + abs(last) * (end == SPAN_ENDS_S[-1]))
             if (change <= allowed).all() and (travelled.all() or end > LONGEST_DELAY_S):
                 return last.tolist()
-        raise Failure("it has no settled state: it keeps moving while the inputs are held")
+        raise Failure(f"{UNSETTLED}: it keeps moving while the inputs are held")
 
     def _instance(self, given: Floats, measured: Floats) -> AbstractContextManager["CoSimulation"]:
         from simshot.adapters.fmi import instance
@@ -146,8 +145,8 @@ def _description(file: Attachment) -> Any:
     import fmpy
 
     try:
-        description = fmpy.read_model_description(io.BytesIO(file.content), validate=False)
-        platforms = fmpy.supported_platforms(io.BytesIO(file.content))
+        description = fmpy.read_model_description(file.opened(), validate=False)
+        platforms = fmpy.supported_platforms(file.opened())
     except Exception as error:
         raise SimshotError(f"'{file.name}' is no FMU ({error}). Export it again.") from None
     if description.fmiVersion == "1.0" or not (description.coSimulation or description.modelExchange):
@@ -172,7 +171,7 @@ def _variables(file: Attachment) -> dict[str, Any]:
 @lru_cache(maxsize=4)
 def _unpacked(file: Attachment, scratch: str | None) -> tempfile.TemporaryDirectory[str]:
     folder = tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True)
-    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+    with zipfile.ZipFile(file.opened()) as archive:
         archive.extractall(folder.name)
     return folder
 

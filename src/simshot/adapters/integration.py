@@ -15,6 +15,7 @@ from scipy.integrate import RK45, ODEintWarning, odeint
 
 from simshot.adapters.cases import Failure, Floats
 from simshot.data.rows import Array
+from simshot.simulators.base import UNSETTLED
 
 Rates = Callable[[float, Array, Floats, Floats], Any]
 
@@ -55,9 +56,9 @@ class Integrator:
         try:
             _, before, after = self._lsoda(state, [0.0, 1.0, FOR_EVER / 2, FOR_EVER], inputs, 0.0)[1:]
         except Failure as failure:
-            raise Failure(f"it has no settled state: {failure}") from None
+            raise Failure(f"{UNSETTLED}: {failure}") from None
         if (abs(after - before) > AT_REST * (self.sizes + abs(after))).any():
-            raise Failure("it has no settled state: it keeps moving while the inputs are held")
+            raise Failure(f"{UNSETTLED}: it keeps moving while the inputs are held")
         return after
 
     def _runge_kutta(self, state: Array, start: float, end: float, inputs: Floats) -> Array | None:

@@ -6,6 +6,7 @@ import time
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -113,5 +114,5 @@ def solver_for(version: bytes, solve: Solve, time_limit_s: TimeLimit) -> Solver:
 
 def close_solvers(keep: int = 0) -> None:
     for key in [key for key in list(_solvers) if key[0] == os.getpid()][: -keep or None]:
-        if solver := _solvers.pop(key, None):
-            solver.close()
+        with suppress(KeyError):  # another thread was first
+            _solvers.pop(key).close()

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from simshot.checks.promises import broken, refuse
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.predictor import storage
-from simshot.simulators.base import Named, Result, Simulator
+from simshot.simulators.base import UNSETTLED, Named, Result, Simulator
 from simshot.simulators.loading import as_simulator
 
 CASES, ROWS = 5, 12
@@ -29,6 +30,10 @@ class _Trial:
         courses = {name: values[cases, rows] for name, values in self.courses.items()}
         return self.simulator.run(courses, self.time[rows], parameters)
 
+    @cached_property
+    def never_settles(self) -> bool:
+        return self.settling_s is None and self.simulator.settle(self.settings).reason.startswith(UNSETTLED)
+
 
 def check_simulator(
     simulator: Simulator,
@@ -40,8 +45,8 @@ def check_simulator(
     """Try a simulator on a few cases, and raise a SimshotError that lists each promise that it breaks.
 
     `ranges` gives each input's usual (low, high). Rows are `step_s` apart. If the process settles within
-    `settling_s`, `transient` must end where `steady` says. With `fixed_conditions`, as for a curve, inputs
-    do not change during a run.
+    `settling_s`, `transient` must end where `steady` says; without that, it need have no settled state.
+    With `fixed_conditions`, as for a curve, inputs do not change during a run.
     """
     name = type(simulator).__name__
     if missing := [each for each in as_simulator(simulator, name).inputs if each not in ranges]:
@@ -69,7 +74,10 @@ def _same(found: Result, expected: Result, *index: int | slice, rtol: float = 1e
 
 def _solves(trial: _Trial) -> bool:
     """It solves cases from the middle of the ranges."""
-    return not (trial.simulator.settle(trial.settings).failed.any() or trial.run().failed.any())
+    for result in (trial.run(), *([] if trial.never_settles else [trial.simulator.settle(trial.settings)])):
+        if result.failed.any():
+            raise SimshotError(result.reason)
+    return True
 
 
 def _cases_are_independent(trial: _Trial) -> bool:
@@ -97,8 +105,11 @@ def _is_causal(trial: _Trial) -> bool:
 def _fails_alone(trial: _Trial) -> bool:
     """A case with a blank input gives NaN, and leaves the other cases as they were."""
     name, blank = trial.simulator.inputs[0], np.arange(CASES) == 2
-    result = trial.simulator.settle({**trial.settings, name: np.where(blank, np.nan, trial.settings[name])})
-    return bool((result.failed == blank).all())
+    settings = {**trial.settings, name: np.where(blank, np.nan, trial.settings[name])}
+    if trial.never_settles:
+        held = {each: values[:, None] for each, values in settings.items()}
+        return bool((trial.simulator.run(held, trial.time).failed[:, -1] == blank).all())
+    return bool((trial.simulator.settle(settings).failed == blank).all())
 
 
 def _takes_parameters_by_case(trial: _Trial) -> bool:

@@ -26,8 +26,10 @@ def needed_libraries(folder: Path) -> set[str]:
 def _references(node: Any) -> Iterator[str]:
     """The `module:name` of each class and function."""
     if isinstance(node, dict):
-        if isinstance(node.get("$tag"), str) or isinstance(node.get("$code"), str):
-            yield CLASSES.get(node.get("$tag", ""), node.get("$code", ""))
+        if isinstance(tag := node.get("$tag"), str):
+            yield CLASSES[tag]
+        if isinstance(reference := node.get("$code"), str):
+            yield reference
         node = list(node.values())
     if isinstance(node, list):
         for child in node:

@@ -32,7 +32,7 @@ class Script:
 
     def add(self, thing: Any) -> str:
         """Define a class or function, and give its name."""
-        if isinstance(thing, FunctionType) and "<" in thing.__code__.co_qualname:
+        if isinstance(thing, FunctionType) and not _is_at_top_level(thing):
             return self._made.get(thing) or self._make(thing)
         name = thing.__name__
         if name not in self._named:
@@ -86,15 +86,19 @@ class Script:
                     f"import {value.__name__} as _imported"
                 )  # for those who read what it imports
             return f"__import__('importlib').import_module({value.__name__!r})"
-        if isinstance(value, type | FunctionType) and _is_unimportable(value):
+        if (
+            callable(value)
+            and isinstance(inspect.unwrap(value), type | FunctionType)
+            and _is_unimportable(value)
+        ):
             return self.add(value)
         if isinstance(value, MethodType) and not isinstance(value.__self__, type):
             return f"{self._expression(value.__self__)}.{value.__name__}"
         if callable(value) and (module := inspect.getmodule(value)) and hasattr(value, "__name__"):
             return f"{self._expression(module)}.{value.__name__}"
         if isinstance(value, partial):
-            function, given, named = map(self._expression, (value.func, value.args, value.keywords))
-            return f"{self._expression(partial)}({function}, *{given}, **{named})"
+            function, positional, named = map(self._expression, (value.func, value.args, value.keywords))
+            return f"{self._expression(partial)}({function}, *{positional}, **{named})"
         if isinstance(value, np.ndarray | np.generic):
             return f"{self._expression(np)}.array({self._expression(value.tolist())})[()]"
         if is_dataclass(value):
@@ -115,13 +119,19 @@ def _is_unimportable(thing: Any) -> bool:
     return thing.__module__ == "__main__" or "<" in thing.__qualname__
 
 
+def _is_at_top_level(function: FunctionType) -> bool:
+    return getattr(inspect.unwrap(function), "__globals__", {}).get(function.__name__) is function
+
+
 def _source_of(thing: Any) -> tuple[str, dict[str, Any]]:
     """Its text, and the names that it can see.
 
     `inspect` cannot find a notebook's class, but each of its methods knows the cell that it came from.
     """
     members = vars(thing).values() if isinstance(thing, type) else [thing]
-    for function in (inspect.unwrap(each) for each in members if isinstance(each, FunctionType)):
+    for function in (
+        each for each in map(inspect.unwrap, filter(callable, members)) if isinstance(each, FunctionType)
+    ):
         code = function.__code__
         lines = linecache.getlines(code.co_filename)
         for node in ast.walk(ast.parse("".join(lines))):
@@ -156,15 +166,17 @@ def _maker_body(function: FunctionType) -> str:
 def _is(node: ast.Lambda | ast.FunctionDef, code: CodeType) -> bool:
     """Lambdas may share a line, so one is known by where its instructions come from."""
     if isinstance(node, ast.FunctionDef):
-        first = min(each.lineno for each in (node, *node.decorator_list))
+        first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
         return (node.name, first) == (code.co_name, code.co_firstlineno)
-    places = [
-        (line, start) for line, _, start, end in code.co_positions() if line and start is not None and end
-    ]
-    body = node.body
-    begins, ends = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
-    is_here = code.co_name == "<lambda>" and node.lineno == code.co_firstlineno
-    return is_here and all(begins <= place < ends for place in places)
+    arguments = tuple(each.arg for each in (*node.args.posonlyargs, *node.args.args))
+    if ("<lambda>", node.lineno, arguments) != (
+        code.co_name,
+        code.co_firstlineno,
+        code.co_varnames[: code.co_argcount],
+    ):
+        return False
+    begins, ends = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+    return all(begins <= (line or 0, start or 0) < ends for line, _, start, end in code.co_positions() if end)
 
 
 def _no_source(name: str) -> SimshotError:

@@ -55,10 +55,6 @@ def _parts(thing: Any) -> list[Any]:
         return [id(thing)]
     if isinstance(reduced, str):  # it goes by a name, as a cached or compiled function does
         return [id(thing), getattr(thing, "__wrapped__", None)]
-    if len(reduced) > 2 and isinstance(
-        reduced[2], bytes
-    ):  # a state that it has pickled itself, with functions by their names
-        return [type(thing), getattr(thing, "__dict__", None), reduced[1:3]]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
 

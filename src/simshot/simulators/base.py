@@ -13,6 +13,7 @@ from simshot.errors import SimshotError, unknown
 
 Named = Mapping[str, Array]
 NOTHING: Mapping = MappingProxyType({})
+UNSETTLED = "it has no settled state"  # begins the reason that a batch or a battery gives
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Simulator:
         if type(self).transient is Simulator.transient:
             raise SimshotError(f"{name} needs a method steady(inputs, parameters).")
         blank = np.full(np.shape(inputs[self.inputs[0]]), np.nan)
-        reason = f"it has no settled state: {name} has no method steady(inputs, parameters)"
+        reason = f"{UNSETTLED}: {name} has no method steady(inputs, parameters)"
         return Explained(dict.fromkeys(self.results, blank), reason)
 
     def transient(self, inputs: Named, time: Array, parameters: Named, start: Named) -> Named:
