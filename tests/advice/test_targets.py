@@ -185,6 +185,7 @@ def test_a_process_that_never_settles_is_told_so(targets):
     predictor = replace(reactor(MOST, "dynamic"), simulator=Batch())
     proposal, values, text = reached(predictor, targets)
     assert (proposal.status, values["feed"].change) == ("do not move", 0)
+    assert np.isnan(values["rate"].current)
     assert "no settled state" in proposal.summary and "Sensitivities" not in text
 
 

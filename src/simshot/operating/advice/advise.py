@@ -79,7 +79,7 @@ def advise_rows(
         process=process.name,
         model=predictor.name,
         synthetic=predictor.synthetic,
-        basis=_basis(process, time),
+        basis=_basis(response),
         domain=response.domain(now),
         proposals=proposals,
         sensitivities=sensitivities(response, now) if response.settles else [],
@@ -87,7 +87,10 @@ def advise_rows(
     )
 
 
-def _basis(process: Process, time: float) -> str:
+def _basis(response: Response) -> str:
+    process, time = response.predictor.process, response.time
+    if not response.settles:
+        return "The latest row's inputs lead to no settled state."
     if not process.traits.time_is_input:
         return "Figures are for the settled state, starting from where the latest row's inputs would lead."
     at = f"{time / process.seconds_per_time_unit:g} {process.time_unit}"

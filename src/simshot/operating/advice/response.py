@@ -84,7 +84,7 @@ class Response:
         parts[:, 0] += self.offset
         parts[:, 2] += self.offset_variance
         parts[:, 0] = np.clip(parts[:, 0], *self._physical[:, len(self.x) :])
-        parts[~solved[case]] = np.nan
+        parts[~(solved[case] & self.settles)] = np.nan
         return np.hstack([x, parts.reshape(len(x), -1)])
 
     def effect(self, states: Array, now: Array) -> Effect:
