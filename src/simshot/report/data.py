@@ -35,7 +35,7 @@ def data(results: Results) -> Section:
 def _faults(results: Results) -> list[Block]:
     blocks: list[Block] = []
     if results.drift:
-        blocks.append(Statement("The plant has been drifting.", " ".join(results.drift), caution=True))
+        blocks.append(Statement("The plant has drifted.", " ".join(results.drift), caution=True))
     if faults := results.evaluation["set_aside"]:
         answer = f"{count(len(faults), 'fault')} in the data played no part in the fit."
         blocks.append(Statement(answer, " ".join(set_aside_notes(faults)), caution=True))
