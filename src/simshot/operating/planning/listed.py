@@ -1,20 +1,20 @@
 """Tests that the user has listed in a file, to choose among."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from simshot.data.aligning.variables import match
-from simshot.data.load import Request, Source
+from simshot.data.load import Request, Source, load_for_prediction
 from simshot.data.reading.layout import Expected
 from simshot.data.reading.table import name_of, naming, read_table
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.operating.planning.options import Options
 from simshot.predictor.predictor import MOST_JOINT_ROWS, Predictor
-from simshot.process import FileFormat
+from simshot.process import FileFormat, Process
 
 MOST_SAMPLES = 1000  # the work grows with their square
 
@@ -32,7 +32,8 @@ class Listed:
     def read(cls, predictor: Predictor, source: Source) -> Self:
         """A test is a row, a whole curve, or a moment of a dynamic process's log at which to sample."""
         process = predictor.process
-        request, others = _without_results(predictor, source)
+        request, others = without_results(reading_as(process, predictor.file_format), source)
+        predictor.refuse_unfit(request.rows)
         known, place = np.unique(request.position, return_index=True)
         known, place = known[known >= 0], place[known >= 0]
         rows, notes = request.rows, request.notes
@@ -59,15 +60,18 @@ class Listed:
         return cls(options, identity.iloc[place], (source if is_frame else identity).index[place], notes)
 
 
-def _without_results(predictor: Predictor, source: Source) -> tuple[Request, pd.DataFrame]:
-    """The rows, read as if the outputs' columns were not there; and the text of any columns that name them."""
-    process = predictor.process
-    file_format = FileFormat.parse(process.file.model_dump() | predictor.file_format, "process.file")
+def reading_as(process: Process, file_format: dict[str, Any]) -> Process:
+    file = FileFormat.parse(process.file.model_dump() | file_format, "process.file")
+    return process.model_copy(update={"file": file})
+
+
+def without_results(process: Process, source: Source) -> tuple[Request, pd.DataFrame]:
+    """The rows, read as if the outputs' columns were not there; and the text of the unused columns."""
     with naming(source):
-        table = read_table(source, file_format, Expected.of(process))
+        table = read_table(source, process.file, Expected.of(process))
         matched = match(table, process)
     results = [found[name].name for found in matched.values() for name in process.outputs if name in found]
-    request = predictor.reading_files(ignore=[*file_format.ignore, *results]).request(source)
+    request = load_for_prediction(source, reading_as(process, {"ignore": [*process.file.ignore, *results]}))
     if not table.is_wide:
         return request, pd.DataFrame()
     block = table.blocks[0]
