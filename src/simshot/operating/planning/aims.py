@@ -14,7 +14,6 @@ from simshot.operating.planning.requirements import Requirements
 from simshot.predictor.predictor import Predictor
 
 DRAWS = 400
-OPEN_MIND = 0.1  # the share of a problem's weight that is spread over all its moves
 
 
 @dataclass(frozen=True)
@@ -52,5 +51,7 @@ class Aims:
         shortfall = np.where(np.isnan(drawn).any(axis=-1), np.inf, rules.shortfall(plants))
         chance = np.bincount(np.lexsort([loss, shortfall])[:, 0], minlength=len(aims)) / DRAWS
         compared = [each.name for each in rules.constraints if each.level == "now"]
-        weights = (1 - OPEN_MIND) * chance + OPEN_MIND / len(aims)
+        weights = chance + 1 / (
+            DRAWS * len(aims)
+        )  # one more draw, shared by all, decides if nothing else does
         return cls(np.outer(weights, involved), np.isin(outputs, compared))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from simshot.data.holding_out import FEWEST_RUNS
 from simshot.data.load import Source
 from simshot.data.rows import Rows
 from simshot.emulation.calls import Calls
@@ -58,7 +59,7 @@ def first_tests(
         rows = _over_the_limits(cases, bounds, setup.settings.seed)
     else:
         rows = without_results(process, among)[0].rows
-        if not len(rows := rows[np.isfinite(rows.x).all(axis=1)]):
+        if not len(rows := rows[np.flatnonzero(np.isfinite(rows.x).all(axis=1))]):
             raise SimshotError("Every listed row lacks an input. Fill them in.")
         bounds = data_ranges(process, rows)
     simulator = _stand_in(
@@ -71,9 +72,10 @@ def first_tests(
     }
     settings = advice.model_copy(update={"problems": anywhere}).model_dump()
     table = suggest(replace(predictor, advice=settings), count, among, problem)
+    fewest = f"{FEWEST_RUNS} curves" if process.traits.whole_runs else f"{FEWEST_LABELS} results"
     table.attrs["notes"][0] = (
-        "No result is known yet, so the expected values are the simulator's, and their ranges come from those "
-        f"of its parameters. A first fit needs at least {FEWEST_LABELS} results, besides any that it holds out."
+        "No result is known yet, so the expected values are the untested simulator's. A first fit needs at "
+        f"least {fewest}, besides any that it holds out."
     )
     return table
 
@@ -82,7 +84,7 @@ def _longest(advice: AdviceSettings, process: Process) -> float:
     times = [each.time for each in advice.problems.values() if each and each.time]
     if process.traits.time_is_input and not times:
         raise SimshotError(
-            "Nothing says how long a curve lasts. Give an advice problem a `time`, or list curves with --among."
+            "Nothing says how long a curve lasts. Give an advice problem a `time`, or choose --among curves."
         )
     return max(times, default=0.0) * process.seconds_per_time_unit
 

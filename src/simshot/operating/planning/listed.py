@@ -8,9 +8,10 @@ import pandas as pd
 
 from simshot.data.aligning.variables import match
 from simshot.data.load import Request, Source, load_for_prediction
+from simshot.data.reading.column import Column
 from simshot.data.reading.layout import Expected
 from simshot.data.reading.table import name_of, naming, read_table
-from simshot.data.rows import Array
+from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.planning.options import Options
 from simshot.predictor.predictor import MOST_JOINT_ROWS, Predictor
@@ -22,10 +23,9 @@ MOST_SAMPLES = 1000  # the work grows with their square
 @dataclass(frozen=True)
 class Listed:
     options: Options
-    identity: (
-        pd.DataFrame
-    )  # for each sample, its row's columns that are no variables, by its place in the file
+    identity: pd.DataFrame  # each sample's columns that are no variables, indexed by its place in the file
     index: pd.Index  # the same rows, as a DataFrame labels them
+    is_new: Array  # (tests,) whether the model has yet to learn a result of it
     notes: list[str]
 
     @classmethod
@@ -33,31 +33,33 @@ class Listed:
         """A test is a row, a whole curve, or a moment of a dynamic process's log at which to sample."""
         process = predictor.process
         request, others = without_results(reading_as(process, predictor.file_format), source)
-        predictor.refuse_unfit(request.rows)
-        known, place = np.unique(request.position, return_index=True)
-        known, place = known[known >= 0], place[known >= 0]
-        rows, notes = request.rows, request.notes
-        if process.traits.has_memory:  # every row is needed, as history
-            if len(rows) > MOST_JOINT_ROWS:
-                raise SimshotError(
-                    f"{name_of(source)} makes {len(rows):,} rows, and moments to sample are chosen among at "
-                    f"most {MOST_JOINT_ROWS:,}. Give a shorter stretch."
-                )
-            samples = known[_at_most(np.arange(len(known)))]
-            options = Options(rows, samples, np.arange(len(samples)), samples)
-        else:
-            test = rows.run[known] if process.traits.whole_runs else known
-            kept = _at_most(test)
-            samples, each = known[kept], np.arange(kept.sum())
-            options = Options(rows[samples], each, pd.factorize(test[kept])[0], each, len(samples))
-        if len(samples) < len(known):
-            notes = [*notes, f"Considered {len(samples):,} of the {len(known):,} rows, drawn at random."]
-        identity = pd.concat(
-            [request.keys, others.drop(columns=request.keys.columns, errors="ignore")], axis=1
+        predictor.refuse_unfit(rows := request.rows)
+        if process.traits.has_memory and len(rows) > MOST_JOINT_ROWS:
+            raise SimshotError(
+                f"{name_of(source)} makes {len(rows):,} rows, and moments to sample are chosen among at "
+                f"most {MOST_JOINT_ROWS:,}. Give a shorter stretch."
+            )
+        usable, place = np.unique(request.position, return_index=True)
+        usable, place = usable[usable >= 0], place[usable >= 0]
+        test = rows.run[usable] if process.traits.whole_runs else usable
+        kept = _at_most(test)
+        samples, place, test = usable[kept], place[kept], pd.factorize(test[kept])[0]
+        is_new = np.bincount(test, ~_is_learnt(predictor, rows[samples])) > 0
+        if not process.traits.has_memory:  # which needs the other rows as history
+            rows, samples = rows[samples], np.arange(len(samples))
+
+        texts = {column.name: column[place].cells() for column in others}
+        identity = request.keys.iloc[place].assign(**texts)
+        is_frame = isinstance(source, pd.DataFrame) and len(source) == len(request.position)
+        index = source.index[place] if isinstance(source, pd.DataFrame) and is_frame else identity.index
+        thinned = [f"Considered {kept.sum():,} of {len(kept):,} rows, drawn at random."] * (not kept.all())
+        return cls(
+            Options(rows, samples, test, samples, len(samples)),
+            identity,
+            index,
+            is_new,
+            request.notes + thinned,
         )
-        place = place[np.isin(known, samples)]
-        is_frame = isinstance(source, pd.DataFrame) and len(source) == len(identity)
-        return cls(options, identity.iloc[place], (source if is_frame else identity).index[place], notes)
 
 
 def reading_as(process: Process, file_format: dict[str, Any]) -> Process:
@@ -65,20 +67,18 @@ def reading_as(process: Process, file_format: dict[str, Any]) -> Process:
     return process.model_copy(update={"file": file})
 
 
-def without_results(process: Process, source: Source) -> tuple[Request, pd.DataFrame]:
-    """The rows, read as if the outputs' columns were not there; and the text of the unused columns."""
+def without_results(process: Process, source: Source) -> tuple[Request, list[Column]]:
+    """The rows, read as if the outputs' columns were not there; and the columns that were of no use."""
     with naming(source):
         table = read_table(source, process.file, Expected.of(process))
         matched = match(table, process)
     results = [found[name].name for found in matched.values() for name in process.outputs if name in found]
     request = load_for_prediction(source, reading_as(process, {"ignore": [*process.file.ignore, *results]}))
-    if not table.is_wide:
-        return request, pd.DataFrame()
     block = table.blocks[0]
-    unused = [
-        column for column in (block.time, *block.columns) if column and column not in matched[block].values()
-    ]
-    return request, pd.DataFrame({column.name: column.cells() for column in unused})
+    if not table.is_wide or len(block.columns[0]) != len(request.position):
+        return request, []
+    unkeyed = [block.time] if block.time and not process.time else []
+    return request, [column for column in (*unkeyed, *block.columns) if column not in matched[block].values()]
 
 
 def _at_most(test: Array) -> Array:
@@ -88,3 +88,15 @@ def _at_most(test: Array) -> Array:
     if not len(fitting := order[sizes[order].cumsum() <= MOST_SAMPLES]):
         raise SimshotError(f"A curve has over {MOST_SAMPLES:,} rows. List only the times at which to sample.")
     return np.isin(which, fitting)
+
+
+def _is_learnt(predictor: Predictor, samples: Rows) -> Array:
+    """(samples,) whether the model has a result at just these inputs, and at this time if that matters."""
+    assert predictor.rows
+    is_timed = not predictor.process.traits.rows_stand_alone
+
+    def hashes(rows: Rows) -> Array:
+        table = pd.DataFrame(np.column_stack([rows.x, rows.time * is_timed]) + 0.0)
+        return pd.util.hash_pandas_object(table, index=False).to_numpy()
+
+    return np.isin(hashes(samples), hashes(predictor.rows[predictor.rows.labelled]))

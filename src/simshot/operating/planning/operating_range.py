@@ -30,13 +30,15 @@ class OperatingRange:
     present: Array | None = None  # (inputs,) where a problem starts from
 
     @classmethod
-    def of(cls, predictor: Predictor, free: list[str]) -> Self:
+    def of(cls, predictor: Predictor, free: list[str] | None) -> Self:
+        """By default, the manipulated variables are `free`."""
         assert predictor.rows
         process, rows = predictor.process, predictor.filled(predictor.rows)
         inputs = len(process.inputs)
         rows = rows[box_distances(predictor.domain.plant.box[:, :inputs], rows.x).max(axis=1) <= 1]
         variables = [process.variables[name] for name in process.inputs]
         ends = [each.limits or (x.min(), x.max()) for each, x in zip(variables, rows.x.T, strict=True)]
+        free = process.with_role("manipulated") if free is None else free
         settable = np.isin(process.inputs, free)
         if not free and process.firm_limits:  # whoever declared the limits may run anywhere within them
             settable = np.array(

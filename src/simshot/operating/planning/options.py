@@ -14,6 +14,7 @@ CONDITIONS = 256  # to choose from, and as many again to judge by
 COSTLY_CONDITIONS = 96  # where each is a whole curve, or has to settle
 CURVE_TIMES = np.array([0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8])  # of its duration, before its end
 SAMPLES_PER_CURVE = 5
+REMEDY = "Check the limits. If the process never settles, choose --among the rows of a planned log."
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Options:
     def within(cls, where: OperatingRange, count: int, duration: float) -> Self:
         """Tests anywhere in the operating range. A curve lasts `duration` s."""
         process = where.process
+        for name in process.predictions.values():
+            raise SimshotError(
+                f"'{name}' comes from an outside simulator, so it is not known for a new test. List possible "
+                "tests with their predictions, and choose --among them."
+            )
         number = max(CONDITIONS if process.traits.rows_stand_alone else COSTLY_CONDITIONS, 2 * count)
         conditions, times = where.to_try(number), _sampling_times(process, duration)
         conditions = np.tile(conditions, (-(-count // len(conditions)), 1))  # too few to differ: repeat them
@@ -60,6 +66,6 @@ def held(where: OperatingRange, conditions: Array, times: Array) -> Rows:
     x = np.stack([where.readings.follow(conditions, time) for time in times], axis=1)
     x = x[np.isfinite(x).all(axis=(1, 2))]
     if not len(x):
-        raise SimshotError("The simulator gave readings for no test within the limits. Check their units.")
+        raise SimshotError(f"The simulator gives no readings where they are needed. {REMEDY}")
     run = np.arange(len(x)).repeat(len(times))
     return Rows.of(where.process, x.reshape(len(run), -1), time=np.tile(times, len(x)), run=run)

@@ -8,7 +8,7 @@ import numpy as np
 from simshot.data.rows import Array, Rows
 from simshot.models.belief import Belief
 from simshot.operating.planning.choosing import Doubt
-from simshot.operating.planning.operating_range import OperatingRange
+from simshot.operating.planning.operating_range import OperatingRange, significant
 from simshot.operating.planning.options import Options
 from simshot.operating.planning.requirements import Requirements
 from simshot.predictor.predictor import Predictor
@@ -42,7 +42,8 @@ class Purposes:
             ends, outputs, self._parameters(tests, outputs), tests.coordinates(process), strict=True
         ):
             column = self.rules.names.index(output)
-            expected = _amount(values[end, column], widths[end, column], process.variables[output].unit)
+            width = widths[end, column] if self._has_results else 0.0  # a prior's is too rough to state
+            expected = _amount(values[end, column], width, process.variables[output].unit)
             if process.traits.time_is_input:
                 expected += f" at {x[-1] / process.seconds_per_time_unit:g} {process.time_unit}"
             missed, doubtful = self.rules.at_risk(values, widths, end)
@@ -61,7 +62,11 @@ class Purposes:
         if max(removed.values()) < SLIGHT:
             return f"By the model's own account, so few tests will hardly lower its error {scope}."
         falls = [f"{1 - np.sqrt(max(1 - share, 0)):.0%} for {name}" for name, share in removed.items()]
-        return f"By the model's own account, these tests should lower its error {scope} by about {_listed(falls)}."
+        return f"By the model's own account, these tests should lower its error {scope} by {_listed(falls)}."
+
+    @property
+    def _has_results(self) -> bool:
+        return bool(self.where.rows.labelled.any())
 
     def _most_taught(self, before: list[int], samples: list[int]) -> str:
         gains = {
@@ -70,7 +75,7 @@ class Purposes:
         return max(gains, key=gains.__getitem__)
 
     def _place(self, coordinates: Array) -> str:
-        """What sets a test apart: the conditions that are nearest to an end of their range, and its levels."""
+        """What sets a test apart: the conditions nearest to an end of their range, and its levels."""
         process, where = self.predictor.process, self.where
         x = dict(zip(process.inputs, coordinates, strict=False))
         varies = np.ptp(self.options.rows.x[self.options.samples], axis=0) > 0
@@ -88,7 +93,7 @@ class Purposes:
         levels = [f"{tag} {each[n]}" for tag, each in process.levels.items() for n in each if x[n] == 1]
         place = f"at {_listed(words)}" if words else "away from the extremes"
         place += f" for {_listed(levels)}" if levels else ""
-        is_new = where.rows.labelled.any() and self.predictor.domain.label(coordinates[None])[0] != "plant"
+        is_new = self._has_results and self.predictor.domain.label(coordinates[None])[0] != "plant"
         return place + ", beyond the results so far" * bool(is_new)
 
     def _parameters(self, tests: Rows, outputs: list[str]) -> list[str]:
@@ -103,7 +108,7 @@ class Purposes:
             )
             for name, each in physics.estimates.items()
         }
-        alone = Rows.of(process, self.predictor.filled(tests).x, time=tests.time, run=np.arange(len(tests)))
+        alone = Rows.of(process, tests.x, time=tests.time, run=np.arange(len(tests)))
         results = replay(physics.simulator, process, alone, ends, settled=process.traits.has_memory)
         simulated = np.array([results[output][:, test] for test, output in enumerate(outputs)])
         moves = np.nan_to_num(np.abs(simulated[:, : len(names)] - simulated[:, len(names) :]))
@@ -113,7 +118,7 @@ class Purposes:
 def _amount(value: float, width: float, unit: str) -> str:
     """To the second digit of the width."""
     if not 0 < width < np.inf:
-        return f"{value:.4g} {unit}".strip()
+        return f"{significant(np.array(value), 3):g} {unit}".strip()
     decimals = 1 - int(np.floor(np.log10(width)))
     return f"{round(value, decimals) + 0.0:.12g} ± {round(width, decimals):.12g} {unit}".strip()
 

@@ -9,6 +9,7 @@ from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.operating.advice.constraints import Requirement, constraints
 from simshot.operating.advice.settings import Problem
+from simshot.operating.planning.options import REMEDY
 from simshot.process import Process
 
 NEAREST_SHARE = 0.1  # of the tests, to choose among when too few meet the constraints
@@ -16,7 +17,7 @@ NEAREST_SHARE = 0.1  # of the tests, to choose among when too few meet the const
 
 @dataclass(frozen=True)
 class Requirements:
-    """`values` is (..., rows, variables): the inputs and then the outputs. The last row is a problem's `now`."""
+    """`values` is (..., rows, variables): the inputs and then the outputs. `now` is the last row."""
 
     names: list[str]
     limits: list[Requirement]
@@ -25,7 +26,7 @@ class Requirements:
 
     @classmethod
     def of(cls, process: Process, problems: list[Problem], from_now: bool) -> Self:
-        """A disturbance's limits bind no test, nor do a set-point's if they are only the range of the data."""
+        """A disturbance's limits bind no test, nor do a set-point's that are only the data's range."""
         bound = (
             process.with_role("reading", "output") + process.with_role("manipulated") * process.firm_limits
         )
@@ -47,7 +48,10 @@ class Requirements:
 
     def allowed(self, values: Array, tests: Array, count: int) -> Array:
         """(tests,) which may be chosen, of those that end on the rows `tests`. Limits never give way."""
-        computed = np.isfinite(values[tests, -1])
+        if len(tests) < count:
+            raise SimshotError(f"{count} tests are wanted, but there are only {len(tests)}. Ask for fewer.")
+        if not (computed := np.isfinite(values[tests]).all(axis=1)).any():
+            raise SimshotError(f"The model can compute none of the tests that were considered. {REMEDY}")
         within = computed & (self.shortfall(values, self.limits)[tests] == 0)
         if within.sum() < count:
             raise SimshotError(

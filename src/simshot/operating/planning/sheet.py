@@ -45,7 +45,9 @@ def sheet(
     columns |= {header(process, name): np.full(len(x), np.nan) for name in process.outputs}
     taken = [*map(str, columns), *process.variables, *(each.tag or "" for each in process.variables.values())]
     said = np.where(np.diff(test, append=-1) != 0, np.array(purposes, object)[test], "")
-    return pd.DataFrame({_unused("test", taken): test + 1, **columns, _unused("purpose", taken): said})
+    is_named = process.traits.whole_runs and process.run in columns
+    numbers = {} if is_named else {_unused("test", taken): test + 1}
+    return pd.DataFrame({**numbers, **columns, _unused("purpose", taken): said})
 
 
 def scheduled(predictor: Predictor, samples: Rows, test: Array) -> tuple[pd.DataFrame, Array, Array]:

@@ -1,11 +1,13 @@
 """The next tests: the batch that should teach the model most."""
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from simshot.data.load import Source
+from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError, unknown
 from simshot.models.belief import Question
 from simshot.operating.advice.settings import AdviceSettings, Problem
@@ -36,18 +38,21 @@ def suggest(
     if predictor.rows is None:
         raise SimshotError("This model is from a release that did not keep its rows. Train it again.")
     process, settings = predictor.process, AdviceSettings.parse(predictor.advice, "advice")
+    settings.check(process)
     problems = settings.resolved(process)
     goal = None if problem is None else _named(problem, problems)
-    free = process.with_role("manipulated") if settings.free is None else settings.free
-    where = OperatingRange.of(predictor, goal.free or [] if goal else free)
+    where = OperatingRange.of(predictor, goal.free if goal else settings.free)
     where = where.around_present(goal) if goal else where
     listed = None if among is None else Listed.read(predictor, among)
     options = _options(where, count, goal, listed)
+    rules = Requirements.of(process, [goal] if goal else list(problems.values()), from_now=bool(goal))
 
     belief = predictor.belief(Question(options.rows, options.settled, joint=True))
+    written, options = options.rows, replace(options, rows=predictor.filled(options.rows))
     values = np.hstack([options.rows.x, belief.mean])
-    rules = Requirements.of(process, [goal] if goal else list(problems.values()), from_now=bool(goal))
     allowed = rules.allowed(values, options.last_samples, count)
+    if listed and np.count_nonzero(allowed & listed.is_new) >= count:
+        allowed &= listed.is_new
     if goal:
         aims = Aims.of_problem(predictor, goal, options, belief, rules)
     else:
@@ -56,19 +61,11 @@ def suggest(
     chosen = choose(list(by_output.values()), options, allowed, count)
 
     words = Purposes(predictor, where, options, belief, rules, by_output)
-    purposes, taken = words.of_tests(chosen), np.concatenate(chosen)
-    samples, test = options.rows[options.samples[taken]], np.arange(count).repeat(list(map(len, chosen)))
-    if listed:
-        identity = listed.identity.iloc[taken]
-        table = sheet(process, identity, samples.x, test, purposes).set_axis(listed.index[taken])
-        steps, notes = for_listed(process, identity, test)
-        notes += listed.notes
-    else:
-        table = sheet(process, *scheduled(predictor, samples, test), purposes)
-        steps, notes = for_new(where, samples, test)
+    table = _table(predictor, where, listed, written[options.samples], chosen, words.of_tests(chosen))
     scope = f"where '{problem}' may have its answer" if goal else "over the operating range"
-    table.attrs["tests"] = [f"{what} {why}" for what, why in zip(steps, purposes, strict=True)]
-    table.attrs["notes"] = [words.of_batch(chosen, scope), *notes]
+    table.attrs["notes"].insert(
+        0, words.of_batch(chosen, "over these rows" if listed and not goal else scope)
+    )
     return table
 
 
@@ -95,11 +92,36 @@ def _options(where: OperatingRange, count: int, goal: Problem | None, listed: Li
         return listed.options if listed else Options.within(where, count, where.rows.time.max())
     if listed and process.traits.has_memory:
         raise SimshotError(
-            "A problem is about settled states, which a log's rows are not. Leave out one of the two."
+            "A problem is about settled states, which a log's rows are not. Leave out --among or --problem."
         )
     time = goal.time * process.seconds_per_time_unit if goal.time else where.rows.time[-1]
-    time = time if process.traits.time_is_input else 0.0
-    options = listed.options if listed else Options.within(where, count, time)
+    times = np.array([time if process.traits.time_is_input else 0.0])
+    options = listed.options if listed else Options.within(where, count, times[0])
     assert where.present is not None
-    conditions = np.vstack([options.rows.x[options.last_samples], where.present])
-    return options.aiming_at(held(where, conditions, np.array([time])))
+    answers = held(where, options.rows.x[options.last_samples], times)
+    return options.aiming_at(answers.followed_by(held(where, where.present[None], times)))
+
+
+def _table(
+    predictor: Predictor,
+    where: OperatingRange,
+    listed: Listed | None,
+    samples: Rows,
+    chosen: list[list[int]],
+    purposes: list[str],
+) -> pd.DataFrame:
+    process, taken = predictor.process, np.concatenate(chosen)
+    test: Array = np.arange(len(chosen)).repeat(list(map(len, chosen)))
+    if listed:
+        identity = listed.identity.iloc[taken]
+        table = sheet(process, identity, samples.x[taken], test, purposes).set_axis(listed.index[taken])
+        steps, notes = for_listed(process, identity, test)
+        notes += listed.notes
+    else:
+        table = sheet(process, *scheduled(predictor, samples[taken], test), purposes)
+        steps, notes = for_new(where, samples[taken], test)
+    table.attrs = {
+        "tests": [f"{step} {why}" for step, why in zip(steps, purposes, strict=True)],
+        "notes": notes,
+    }
+    return table
