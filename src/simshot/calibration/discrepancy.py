@@ -138,6 +138,7 @@ class _Problem:
         ]
         equations = solver.normal_equations(self.prior, self.point, -slopes.T, np.concatenate(errors))
         points = np.vstack([self.point, solver.damped_steps(self.point, *equations, DAMPINGS)])
+        points = self.simulator.nearest_valid(points)
         costs = self.prior.cost(points) + [self._cost(simulated) for simulated in self.simulate(points)]
         best = int(np.argmin(costs))
         return points[best], float(costs[0] - costs[best])

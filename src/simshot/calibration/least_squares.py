@@ -38,6 +38,7 @@ def with_readings(simulator: Simulator, process: Process, rows: Rows, point: Arr
 
 
 def _descend(problem: "_Problem", points: Array, starts: int) -> Array:
+    points = problem.simulator.nearest_valid(points)
     errors, damping = problem.errors(points), np.ones(len(points))
     keep = np.argsort(problem.cost(points, errors))[:starts]
 
@@ -46,6 +47,7 @@ def _descend(problem: "_Problem", points: Array, starts: int) -> Array:
         problem.count_information(errors[0])
         cost, tried = problem.cost(points, errors), damping[:, None] * DAMPINGS
         trials = solver.damped_steps(points, *problem.linearised(points, errors), tried)
+        trials = problem.simulator.nearest_valid(trials)
         trial_errors = problem.errors(trials)
         trial_cost = problem.cost(trials, trial_errors)
         best = np.arange(len(points)), trial_cost.argmin(axis=1)

@@ -12,9 +12,9 @@ from simshot.data.rows import Array
 DIFFERENCE = 1e-3
 
 
-def nudged(points: Array) -> tuple[Array, Array]:
+def nudged(points: Array, by: float = DIFFERENCE) -> tuple[Array, Array]:
     """Each (..., p) point moved inward along each parameter, as (..., p, p), and the (..., p) moves."""
-    moves = np.where(points > 0.5, -DIFFERENCE, DIFFERENCE)
+    moves = np.where(points > 0.5, -by, by)
     return points[..., None, :] + moves[..., None] * np.eye(points.shape[-1]), moves
 
 

@@ -9,6 +9,8 @@ from simshot.calibration.prior import Prior
 from simshot.data.rows import Array
 from simshot.simulators.base import Named, Parameter, Simulator
 
+Names = tuple[tuple[str, ...], tuple[str, ...], dict[str, Parameter]]  # inputs, results and parameters
+
 
 @dataclass(frozen=True)
 class Emulator(Simulator):

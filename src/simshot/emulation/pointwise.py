@@ -7,11 +7,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from simshot.data.rows import Array
-from simshot.emulation.base import Emulator
+from simshot.emulation.base import Emulator, Names
 from simshot.emulation.cases import Cases
 from simshot.emulation.interpolation import Interpolator
 from simshot.regression.scaling import Logarithms
-from simshot.simulators.base import Named, Parameter
+from simshot.simulators.base import Named
 
 MOST_POINTS = 1000
 WIDE_RATIO = 2.0  # of an input's highest value to its lowest, from which its logarithm is taken
@@ -51,13 +51,13 @@ class PointwiseEmulator(Emulator):
     @classmethod
     def fit(
         cls,
-        names: tuple[tuple[str, ...], tuple[str, ...], dict[str, Parameter]],
+        names: Names,
         scales: Scales,
         cases: Cases,
         results: Array,
         like: "PointwiseEmulator | None" = None,
     ) -> Self:
-        """`names` are the inputs, results and parameters. `results` is (cases, rows, results), or NaN."""
+        """`results` is (cases, rows, results), or NaN."""
         z, y = scales.of_cases(cases), np.concatenate(results)
         solved = np.flatnonzero(np.isfinite(y).all(axis=1))
         use = np.sort(np.random.default_rng(0).permutation(solved)[:MOST_POINTS])

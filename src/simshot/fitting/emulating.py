@@ -7,21 +7,29 @@ import numpy as np
 
 from simshot.calibration.posterior import Posterior
 from simshot.calibration.prior import Prior
-from simshot.data.rows import Array
-from simshot.emulation.base import Emulator
+from simshot.data.rows import Array, Rows
+from simshot.emulation.base import Emulator, Names
 from simshot.emulation.calls import Calls
 from simshot.emulation.cases import Cases
+from simshot.emulation.identification import identify
+from simshot.emulation.locating import locate
 from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import PointwiseEmulator, Scales
-from simshot.emulation.recurrent import RecurrentEmulator
 from simshot.errors import SimshotError
 from simshot.models.base import Context
 from simshot.models.physics import joint_calibration, least_squares_point
 
-SPENT = np.array([0.35, 0.5, 0.65, 0.8, 1.0])  # the share of the budget, by the end of each round
-RADII = (0.2, 0.14, 0.1, 0.07)  # of each later round about the calibration, as a share of a range
+# For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
+ROUNDS = ((0.3, 1.0), (0.45, 0.1), (0.6, 0.06), (0.8, 0.04), (1.0, 0.03))
+ROUNDS_ON_A_RECORD = ((0.1, 1.0), (0.75, 0.025), (1.0, 0.02))
+LOCATING = 0.55  # the share by which the parameters must have been located on the record
+EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
 POOL = 500
-FEWEST_SOLVED = 6
+FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
+
+
+def rounds(plan: Plan) -> tuple[tuple[float, float], ...]:
+    return ROUNDS_ON_A_RECORD if plan.record else ROUNDS
 
 
 @dataclass
@@ -32,22 +40,27 @@ class Emulation:
     results: Array
 
     def spend(self, first: Cases, budget: int, workers: Executor) -> Emulator:
-        """`first` are the cases of the first round."""
-        nominal = Prior.of(self.plan.simulator.parameters).nominal
+        """`first` is what remains of the first round."""
+        plan, foci, emulator = self.plan, [], None
         self._ask(first, workers, 1)
-        emulator = self._fitted(nominal[None], 1.0)
-        for number, (share, radius) in enumerate(zip(SPENT[1:], RADII, strict=True), start=2):
-            foci, count = self._calibrated(emulator), int(share * budget) - len(self.cases)
-            if count > 0:
+        for number, (share, radius) in enumerate(rounds(plan)[1:], start=2):
+            if plan.record and not foci:
+                foci = [self._located(plan.record, int(LOCATING * budget) - len(self.cases), workers, number)]
+            else:
+                emulator = self._fitted(foci, emulator)
+                foci = self._calibrated(emulator)
+            if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
-                like = emulator if number < len(SPENT) else None
-                emulator = self._fitted(np.array([focus.point for focus in foci]), radius, like)
-        return emulator
+        return self._fitted(foci, steps=LAST_STEPS)
 
     def _ask(self, cases: Cases, workers: Executor, number: int) -> None:
-        found = self.calls.on(workers, cases, f"simulate, round {number} of {len(SPENT)}")
+        if not len(cases):
+            return
+        found = self.calls.on(workers, cases, f"simulate, round {number} of {len(rounds(self.plan))}")
         self.cases, self.results = self.cases + cases, np.concatenate([self.results, found])
-        if self._solved.sum() < FEWEST_SOLVED or np.isnan(found).all():
+        if self.calls.reasons and (
+            self._solved.sum() < FEWEST_SOLVED or np.isnan(self.results[-FAILURES_IN_A_ROW:]).all()
+        ):
             self.calls.forget_failures()
             raise SimshotError(
                 f"The simulator failed on {len(self.calls.reasons)} of {len(self.cases)} cases, the last "
@@ -59,28 +72,51 @@ class Emulation:
     def _solved(self) -> Array:
         return np.asarray(np.isfinite(self.results).all(axis=(1, 2)))
 
-    def _fitted(self, foci: Array, radius: float, like: Emulator | None = None) -> Emulator:
-        plan, simulator = self.plan, self.plan.simulator
-        names = tuple(simulator.inputs), tuple(simulator.results), dict(simulator.parameters)
+    @property
+    def _names(self) -> Names:
+        simulator = self.plan.simulator
+        return tuple(simulator.inputs), tuple(simulator.results), dict(simulator.parameters)
+
+    def _fitted(
+        self, foci: list[Posterior], like: Emulator | None = None, steps: int = EARLY_STEPS
+    ) -> Emulator:
+        plan = self.plan
         if not plan.process.traits.has_memory:
-            earlier = like if isinstance(like, PointwiseEmulator) else None
-            scales = Scales.of(plan.box, plan.duration_s)
-            return PointwiseEmulator.fit(names, scales, self.cases, self.results, earlier)
+            scales, earlier = (
+                Scales.of(plan.box, plan.duration_s),
+                like if isinstance(like, PointwiseEmulator) else None,
+            )
+            return PointwiseEmulator.fit(self._names, scales, self.cases, self.results, earlier)
         cases, results = self.cases[self._solved], self.results[self._solved]
-        squares = ((cases.points[:, None] - foci) ** 2).sum(axis=-1).min(axis=1) / max(foci.shape[1], 1)
-        importance = (1 + squares / radius**2) ** -3.0  # a quadratic errs with the cube of the distance
-        return RecurrentEmulator.fit(names, plan.process, cases, results, foci.mean(axis=0), importance)
+        centres = np.array([focus.point for focus in foci] or [Prior.of(plan.simulator.parameters).nominal])
+        squares = ((cases.points[:, None] - centres) ** 2).sum(axis=-1).min(axis=1)
+        importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)  # a quadratic errs with the cube
+        return identify(self._names, plan.process, cases, results, centres.mean(axis=0), importance, steps)
+
+    def _located(self, record: Rows, runs: int, workers: Executor, number: int) -> Posterior:
+        plan = self.plan
+        outputs = [plan.simulator.results.index(name) for name in plan.process.outputs]
+
+        def errors(results: Array) -> Array:
+            return results[:, : len(record), outputs] - record.targets
+
+        def errors_at(points: Array) -> Array:
+            self._ask(plan.replaying(plan.at(points)), workers, number)
+            return errors(self.results[-len(points) :])
+
+        prior = Prior.of(plan.simulator.parameters)
+        return locate(prior, errors_at, self.cases.points, errors(self.results), runs)
 
     def _calibrated(self, emulator: Emulator) -> list[Posterior]:
         """Where the models will want it: with a discrepancy, and without."""
         if not emulator.parameters:
             return [Posterior(np.empty(0), np.empty((0, 0)), np.empty(0))]
-        context = Context(self.plan.process, simulator=emulator)
-        joint = joint_calibration(context, self.plan.plant).posterior
-        return [joint, replace(joint, point=least_squares_point(context, self.plan.plant))]
+        context, rows = Context(self.plan.process, simulator=emulator), self.plan.plant
+        joint = joint_calibration(context, rows).posterior
+        return [joint, replace(joint, point=least_squares_point(context, rows))]
 
-    def _chosen(self, emulator: Emulator, foci: list[Posterior], radius: float, count: int) -> Cases:
+    def _chosen(self, emulator: Emulator | None, foci: list[Posterior], radius: float, count: int) -> Cases:
         if not isinstance(emulator, PointwiseEmulator):
             return self.plan.around(foci, radius, count)
-        pool = self.plan.around(foci, radius / 2, max(POOL, 3 * count))
+        pool = self.plan.around(foci, radius, max(POOL, 3 * count))
         return emulator.most_telling(pool, count, self.cases[~self._solved])

@@ -12,7 +12,7 @@ from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import MOST_POINTS
 from simshot.emulation.trial import Trial, try_out
 from simshot.errors import SimshotError
-from simshot.fitting.emulating import SPENT, Emulation
+from simshot.fitting.emulating import Emulation, rounds
 from simshot.fitting.query import Training, screen_of
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support, make_support
@@ -24,7 +24,7 @@ from simshot.support.bounds import Bounds, widened
 
 CASES_PER_DIMENSION, FEWEST_CASES, MOST_CASES = 40, 200, 400
 USUAL_RUNS, MOST_RUNS = 100, 300
-PLANT_CASES = 2
+PLANT_CASES, FEWEST_FIRST = 2, 6
 
 
 def support_and_emulator(
@@ -81,7 +81,9 @@ def _emulated(
     simulator.check(named_inputs(setup.process, rows.x))
     plan = Plan(simulator, setup.process, rows, bounds, np.random.default_rng(settings.seed))
     budget = _budget(plan, wanted)
-    everywhere = plan.everywhere(int(SPENT[0] * budget) - PLANT_CASES)  # first, so that new rows keep these
+    everywhere = plan.everywhere(
+        max(int(rounds(plan)[0][0] * budget) - PLANT_CASES, FEWEST_FIRST)
+    )  # first, so that new rows keep these
     first = plan.as_in_the_plant(PLANT_CASES) + everywhere
     with setup.cases(simulator) as store:
         calls = Calls(simulator, store, setup.progress)
@@ -98,7 +100,10 @@ def _emulated(
 
 def _budget(plan: Plan, wanted: int | str | None) -> int:
     """It follows from the size of the problem and never from the clock, so that one seed gives one result."""
-    is_run, dimensions = plan.rows_per_case > 1, len(plan.simulator.inputs) + len(plan.simulator.parameters)
+    is_run, dimensions = (
+        plan.process.traits.has_memory,
+        len(plan.simulator.inputs) + len(plan.simulator.parameters),
+    )
     if isinstance(wanted, int):
         return min(wanted, MOST_RUNS if is_run else MOST_POINTS)
     return USUAL_RUNS if is_run else min(max(CASES_PER_DIMENSION * dimensions, FEWEST_CASES), MOST_CASES)

@@ -103,8 +103,7 @@ class SimulatorModel(Model):
 
 
 @dataclass(frozen=True)
-class Untouched(Candidate):
-    description = "the simulator, untouched"
+class WithSimulator(Candidate):
     uses_simulator = True
 
     def obstacle(self) -> str | None:
@@ -112,13 +111,25 @@ class Untouched(Candidate):
             None if self.context.simulator else "it needs a simulator, or a table of cases with every output"
         )
 
+
+@dataclass(frozen=True)
+class Untouched(WithSimulator):
+    description = "the simulator, untouched"
+
+    def obstacle(self) -> str | None:
+        if simulator := self.context.simulator:
+            nominal = Prior.of(simulator.parameters).nominal
+            if not np.allclose(simulator.nearest_valid(nominal), nominal):
+                return "the simulator's emulator holds only near the calibrated parameters"
+        return super().obstacle()
+
     def fit(self, train: Rows, choice: Choice) -> Model:
         assert self.context.simulator
         return SimulatorModel(self.context.process, self.context.simulator)
 
 
 @dataclass(frozen=True)
-class Calibrated(Untouched):
+class Calibrated(WithSimulator):
     description = "the simulator, calibrated to the plant"
 
     def obstacle(self) -> str | None:

@@ -12,7 +12,7 @@ from simshot.calibration.prior import Prior
 from simshot.data.rows import Array, Rows
 from simshot.models.base import BayesianModel, Choice, Model
 from simshot.models.belief import Belief, Question
-from simshot.models.physics import SimulatorModel, Untouched, joint_calibration
+from simshot.models.physics import SimulatorModel, WithSimulator, joint_calibration
 from simshot.regression.gaussian import Regression
 from simshot.regression.scaling import Logarithms
 
@@ -55,7 +55,7 @@ class ResidualModel(BayesianModel):
 
 
 @dataclass(frozen=True)
-class Residual(Untouched):
+class Residual(WithSimulator):
     description = "the calibrated simulator plus a learnt correction"
     needs_every_output = True
 

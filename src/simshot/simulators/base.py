@@ -87,6 +87,10 @@ class Simulator:
     def refresh(self) -> None:
         """Forget whatever was kept from earlier calls. Each fit begins with this."""
 
+    def nearest_valid(self, points: Array) -> Array:
+        """Calibration keeps to these (..., parameters) positions in the ranges. An emulator has fewer."""
+        return points
+
     def settle(
         self, inputs: Mapping[str, ArrayLike], parameters: Mapping[str, ArrayLike] = NOTHING
     ) -> Result:
