@@ -86,6 +86,17 @@ def test_a_tank_may_run_dry():
     assert_allclose(TANKS.settle({"u": [0, 2]}).values["lower"], [0, 4], atol=1e-6)
 
 
+@pytest.mark.parametrize("inputs", [NOISY, STEPS + 1], ids=["noisy", "steps"])
+def test_a_thermostat_holds_its_set_point_though_it_never_stops_switching(inputs):
+    thermostat = Ode(lambda t, x, u, p: [u["u"] * (x[0] < 25) - 0.02 * x[0]], ["u"], {"T": 20})
+    assert_allclose(thermostat.run({"u": inputs}, TIME).values["T"][0, 5:], 25, atol=0.3)
+
+
+def test_a_run_keeps_the_rows_before_its_failure():
+    run = Ode(lambda t, x, u, p: [math.log(50 - t)], ["u"], {"x": 0}).run({"u": 1}, TIME)
+    assert run.failed[0].tolist() == (TIME > 50).tolist() and "math domain error" in run.reason
+
+
 def test_it_settles_where_its_start_leads_and_not_at_the_nearest_root():
     bistable = Ode(lambda t, x, u, p: x - x**3, ["u"], {"x": "u"})
     assert_allclose(bistable.settle({"u": [-0.01, 0.01]}).values["x"], [-1, 1])

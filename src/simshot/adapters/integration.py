@@ -4,8 +4,10 @@ A change of input restarts the integration. That costs LSODA some thirty calls a
 so short stretches go to Dormand and Prince's pair. Long, stiff or kinked ones go to LSODA.
 """
 
+import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -22,7 +24,8 @@ Rates = Callable[[float, Array, Floats, Floats], Any]
 # Calibration takes differences of results, so neither method's error may show in them.
 STEP_ERROR, LSODA_ERROR = 1e-6, 1e-8  # the first is the estimate for a formula of lower order than is used
 LONG_ROWS = 6
-MOST_STEPS_IN_A_ROW, MOST_LSODA_STEPS = 8, 5000
+MOST_STEPS_IN_A_ROW, MOST_LSODA_STEPS = 10, 5000
+ROUGH_STEPS, ROUGH_ERROR = 32, 1e-2
 FOR_EVER = 1e10
 AT_REST = 1e-5  # how far a settled state may yet move in the second half of that time, for its size
 STAGE_TIMES = (*RK45.C.tolist(), 1.0)
@@ -36,62 +39,94 @@ class Integrator:
         sizes = np.abs(state)
         self.sizes = np.where(sizes > 0, sizes, 1e-3 * sizes[sizes > 0].min(initial=1.0))
         self._steps = 1  # that the last row needed
+        self._chatters = False  # whether LSODA has stalled
 
-    def through(self, state: Array, times: list[float], inputs: Floats) -> list[Array]:
+    def through(self, state: Array, times: list[float], inputs: Floats) -> Iterator[Array]:
         """The states at all but the first of `times`."""
-        states = []
-        if len(times) <= LONG_ROWS:
-            for start, end in pairwise(times):
-                if (ahead := self._runge_kutta(state, start, end, inputs)) is None:
-                    break
-                states.append(state := ahead)
-        if len(rest := times[len(states) :]) > 1:
-            # No step may span a row, or it could miss what `rates` does at a set time.
-            states += list(self._lsoda(state, rest, inputs, longest_step=float(np.diff(rest).max()))[1:])
-            np.maximum(self.sizes, abs(states[-1]), out=self.sizes)
-        return states
+        if len(times) > LONG_ROWS:
+            found = None
+            with suppress(Exception):  # it is met again below, after the rows that come before it
+                found = self._smoothly(state, times, inputs)
+            if found is not None:
+                yield from found[1:]
+                return
+        for start, end in pairwise(times):
+            ahead = self._runge_kutta(state, start, end, inputs)
+            if ahead is None:
+                found = self._smoothly(state, [start, end], inputs)
+                ahead = self._roughly(state, start, end, inputs) if found is None else found[-1]
+            np.maximum(self.sizes, abs(ahead), out=self.sizes)
+            yield (state := ahead)
 
     def at_rest(self, state: Array, inputs: Floats) -> Array:
         """Where `state` leads. It is followed, since a root of the rates may be one that is never reached."""
-        try:
-            _, before, after = self._lsoda(state, [0.0, 1.0, FOR_EVER / 2, FOR_EVER], inputs, 0.0)[1:]
-        except Failure as failure:
-            raise Failure(f"{UNSETTLED}: {failure}") from None
-        if (abs(after - before) > AT_REST * (self.sizes + abs(after))).any():
-            raise Failure(f"{UNSETTLED}: it keeps moving while the inputs are held")
-        return after
+        for error in (LSODA_ERROR, 100 * LSODA_ERROR):  # where it stalls at a switch is a matter of chance
+            if (
+                found := self._lsoda(state, [0.0, 1.0, FOR_EVER / 2, FOR_EVER], inputs, 0.0, error)
+            ) is not None:
+                before, after = found[-2:]
+                if (abs(after - before) <= AT_REST * (self.sizes + abs(after))).all():
+                    return after
+                break
+        raise Failure(f"{UNSETTLED}: it keeps moving while the inputs are held")
 
     def _runge_kutta(self, state: Array, start: float, end: float, inputs: Floats) -> Array | None:
         """Across one row in equal steps. None if that takes too many."""
         while True:
-            ahead, step, error = state, (end - start) / self._steps, 0.0
-            for taken in range(self._steps):
-                ahead, error = self._step(ahead, start + taken * step, step, inputs)
-                if not error <= STEP_ERROR:
-                    break
-            else:
-                if error < STEP_ERROR / 100:  # twice the step has 32 times the error
-                    self._steps = max(self._steps // 2, 1)
-                np.maximum(self.sizes, abs(ahead), out=self.sizes)
+            count = self._steps
+            ahead, error = self._steps_across(self.rates, state, start, end, inputs, count, STEP_ERROR)
+            needed = count * (2 * error / STEP_ERROR) ** 0.2  # the error goes with the step's fifth power
+            self._steps = max(math.ceil(needed), 1) if needed < MOST_STEPS_IN_A_ROW else MOST_STEPS_IN_A_ROW
+            if error <= STEP_ERROR:
                 return ahead
-            if self._steps == MOST_STEPS_IN_A_ROW:
+            if count == MOST_STEPS_IN_A_ROW:
                 return None
-            self._steps *= 2
 
-    def _step(self, state: Array, time: float, step: float, inputs: Floats) -> tuple[Array, float]:
+    def _smoothly(self, state: Array, times: list[float], inputs: Floats) -> Array | None:
+        """By LSODA, until it has stalled once. A step longer than a row could miss a timed dose."""
+        found = None if self._chatters else self._lsoda(state, times, inputs, float(np.diff(times).max()))
+        self._chatters = found is None
+        return found
+
+    def _roughly(self, state: Array, start: float, end: float, inputs: Floats) -> Array:
+        """Along a switch that the state keeps crossing, such as a tank's rim, no step is short enough."""
+        ahead, error = self._steps_across(
+            self.defined_rates, state, start, end, inputs, ROUGH_STEPS, ROUGH_ERROR
+        )
+        if not error <= ROUGH_ERROR:
+            raise Failure("the states run away, or swing too fast to follow")
+        return ahead
+
+    def _steps_across(
+        self, rates: Rates, state: Array, start: float, end: float, inputs: Floats, count: int, allowed: float
+    ) -> tuple[Array, float]:
+        """The state at `end`, and the greatest error of a step. It gives up at one that is not `allowed`."""
+        step, worst, parameters = (end - start) / count, 0.0, self.parameters
         stages, error_weights = _weights(step)
         known = np.zeros((len(stages) + 1, len(state)))  # the state, then the rates at each stage
-        known[0] = state
-        rates, parameters = self.rates, self.parameters
-        try:
-            for row, weights, offset in stages:
-                known[row] = rates(time + offset, weights.dot(known), inputs, parameters)
-        except Exception:  # too long a step may lead where the rates are not defined
-            return state, np.inf
-        ahead = weights.dot(known)
-        return ahead, (abs(error_weights.dot(known)) / (self.sizes + abs(ahead))).max()
+        for taken in range(count):
+            known[0] = state
+            try:
+                for row, weights, offset in stages:
+                    known[row] = rates(start + taken * step + offset, weights.dot(known), inputs, parameters)
+            except Exception:  # too long a step may lead where the rates are not defined
+                return state, math.inf
+            state = weights.dot(known)
+            error = float((abs(error_weights.dot(known)) / (self.sizes + abs(state))).max())
+            if not error <= allowed:
+                return state, error
+            worst = max(worst, error)
+        return state, worst
 
-    def _lsoda(self, state: Array, times: list[float], inputs: Floats, longest_step: float) -> Array:
+    def _lsoda(
+        self,
+        state: Array,
+        times: list[float],
+        inputs: Floats,
+        longest_step: float,
+        error: float = LSODA_ERROR,
+    ) -> Array | None:
+        """None if it stalls, or the states run away."""
         for rates in (self.rates, self.defined_rates):
             try:
                 with warnings.catch_warnings(action="error", category=ODEintWarning):
@@ -100,8 +135,8 @@ class Integrator:
                         state,
                         times,
                         (inputs, self.parameters),
-                        rtol=LSODA_ERROR,
-                        atol=LSODA_ERROR * self.sizes,
+                        rtol=error,
+                        atol=error * self.sizes,
                         hmax=longest_step,
                         mxstep=MOST_LSODA_STEPS,
                         tfirst=True,
@@ -115,7 +150,7 @@ class Integrator:
             else:
                 if np.isfinite(states).all():
                     return states
-        raise Failure("the states run away, or never stop swinging or switching")
+        return None
 
     def defined_rates(self, time: float, state: Array, inputs: Floats, parameters: Floats) -> Any:
         """A level that falls to zero is overshot a little by any solver, and its root is then no number."""

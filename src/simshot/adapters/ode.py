@@ -102,7 +102,7 @@ class Ode(Adapter):
             end = (
                 inputs[self.duration_s] if isinstance(self.duration_s, str) else self.duration_s
             ) / self.unit_s
-            state = integrator.through(state, np.linspace(0, end, 20).tolist(), inputs)[-1]
+            *_, state = integrator.through(state, np.linspace(0, end, 20).tolist(), inputs)
         return [*state, *self._derive(end, state, inputs, parameters)]
 
     def follow(self, course: Course) -> Iterator[Sequence[float] | Array]:
@@ -115,10 +115,10 @@ class Ode(Adapter):
             held = course.held(self.inputs, first)
             if measured := course.measured(first):
                 state = np.array([measured.get(name, x) for name, x in zip(self.states, state, strict=True)])
-            states = [state, *integrator.through(state, times[first : last + 1], held)]
-            for time, state in zip(times[first:last], states, strict=False):
+            ahead = integrator.through(state, times[first : last + 1], held)
+            for time in times[first:last]:
                 yield [*state, *self._derive(time, state, held, parameters)] if self.derived else state
-            state = states[-1]
+                state = next(ahead, state)
 
     def _begun(self, inputs: Floats, parameters: Floats, measured: Floats) -> tuple[Array, Integrator]:
         state = self._declared(inputs, parameters, measured)
