@@ -1,0 +1,1 @@
+"""A model that needs no Python: one form, which NumPy, ONNX and a workbook each compute."""

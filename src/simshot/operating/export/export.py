@@ -1,0 +1,47 @@
+"""Writing a model as a file that needs no Python."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from simshot.errors import SimshotError
+from simshot.operating.export.portable import Added, Portable
+from simshot.predictor.predictor import Predictor
+from simshot.runtime.files import publishing
+
+
+@dataclass(frozen=True, repr=False)
+class Exported:
+    path: Path
+    added: list[Added]  # for each output
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"Wrote {self.path}.", *self.notes])
+
+
+def export(predictor: Predictor, path: Path) -> Exported:
+    write = _writer(path)
+    with threadpool_limits(1):  # the file must not depend on the number of cores
+        portable = Portable.of(predictor)
+    with publishing(path) as draft:
+        write(portable, draft)
+    return Exported(path, portable.added, portable.notes)
+
+
+def _writer(path: Path) -> Callable[[Portable, Path], None]:
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix not in (".onnx", ".xlsx"):
+        raise SimshotError(f"Cannot export to '{path}'. Name a file that ends with .onnx or .xlsx.")
+    if suffix == ".xlsx":
+        from simshot.operating.export import workbook
+
+        return workbook.write
+    if not find_spec("onnx"):
+        raise SimshotError("Writing ONNX needs one more package: pip install 'simshot[onnx]'.")
+    from simshot.operating.export import graph
+
+    return graph.write
