@@ -17,7 +17,7 @@ from simshot.operating.export.form import Value, apply, join, state, where
 
 STATES, UNITS = 4, 14
 BOUND = 8.0  # standard deviations
-RETRIES = 10
+RETRIES = 30
 LONGEST_RESPONSE = 60  # rows, of which twice as many shape the linear system
 
 

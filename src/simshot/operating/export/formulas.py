@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from openpyxl.utils import get_column_letter
 
+from simshot.data.rows import Array
 from simshot.operating.export.form import Form, Value
 
 ROW, ABOVE = "<row>", "<above>"  # stand for the numbers of a formula's own row, and of the one before
@@ -92,18 +93,21 @@ class Formulas:
         return f"{letters[0]}{ROW}:{letters[-1]}{ROW}"
 
     def _parts(self, value: Value) -> list[Value]:
-        """Those of a join are used where they stand, to save a copy."""
         if value.operation != "join" or value in self.first:
             return [value]
-        parts = [part for argument in value.arguments for part in self._parts(argument)]
-        return parts if len(parts) <= MOST_PARTS else [value]
+        return [part for argument in value.arguments for part in self._parts(argument)]
 
-    def _products(self, value: Value, weights: list[float]) -> str:
-        terms = []
-        for part in self._parts(value):
-            own, weights = weights[: part.width], weights[part.width :]
-            terms.append(f"SUMPRODUCT({self._range(part)},{self.weights.kept(own)})")
-        return f"({'+'.join(terms)})"
+    def _products(self, value: Value, matrix: Array) -> list[str]:
+        """The parts of a join are used where they stand, unless a copy of them makes a smaller file."""
+        parts = self._parts(value)
+        if len(parts) > MOST_PARTS or (len(parts) - 1) * matrix.shape[1] > value.width:
+            parts = [value]
+        blocks = np.split(matrix, np.cumsum([part.width for part in parts])[:-1])
+        terms = [
+            [f"SUMPRODUCT({self._range(part)},{self.weights.kept(column)})" for column in block.T.tolist()]
+            for part, block in zip(parts, blocks, strict=True)
+        ]
+        return [f"({'+'.join(each)})" for each in zip(*terms, strict=True)]
 
     def _written(self, value: Value) -> list[str]:
         arguments = [self.cells[each] for each in value.arguments]
@@ -119,7 +123,7 @@ class Formulas:
             case "join":
                 return [cell for cells in arguments for cell in cells]
             case "matrix":
-                return [self._products(value.arguments[0], column) for column in value.detail.T.tolist()]
+                return self._products(value.arguments[0], value.detail)
             case "largest":
                 return [f"MAX({self._range(value.arguments[0])})"]
             case "place_of_largest":

@@ -10,8 +10,9 @@ from simshot.data.rows import Array
 from simshot.operating.export.form import Value, apply
 
 WEAKEST = 1e-2  # the units magnify no direction of the standardised features whose variance is below this
+FAINTEST = 1e-4  # and do not see those below this
 RIDGE = 1e-7
-DECAY = 1e-3  # the cost of the inner weights' squares, beside the logarithm of the squared error
+DECAY = 3e-3  # the cost of the inner weights' squares, beside the logarithm of the squared error
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,8 @@ class _Units:
 
     def __init__(self, standard: Array, y: Array, weights: Array, design: Array) -> None:
         values, vectors = np.linalg.eigh(standard.T @ standard / len(standard))
-        self.whitening = vectors / np.sqrt(np.maximum(values, 0) + WEAKEST)
-        self.white = np.column_stack([standard @ self.whitening, np.ones(len(y))])
+        self.whitening = (vectors / np.sqrt(np.abs(values) + WEAKEST))[:, values > FAINTEST]
+        self.white = np.column_stack([standard @ self.whitening, np.ones(len(y))]).astype(np.float32)
         basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
         self.basis = np.ascontiguousarray(basis[:, sizes > np.sqrt(RIDGE) * sizes[0]])  # of the linear part
         self.weights, self.target = weights, self._unexplained(y * weights)
@@ -90,9 +91,11 @@ class _Units:
         return outer, self._unexplained(weighted @ outer) - self.target / self.size
 
     def _cost(self, point: Array) -> tuple[float, Array]:
-        inner = point.reshape(self.white.shape[1], -1)
+        inner = point.reshape(self.white.shape[1], -1).astype(np.float32)  # enough here, and twice as quick
         activity = np.tanh(self.white @ inner)
         outer, errors = self._solved(activity)
         squares = errors @ errors + RIDGE * outer @ outer + 1e-300
-        slope = (self.white * (errors * self.weights)[:, None]).T @ (1 - activity**2) * outer
+        slope = (
+            self.white.T @ ((1 - activity**2) * (errors * self.weights).astype(np.float32)[:, None]) * outer
+        )
         return np.log(squares) + DECAY * point @ point, 2 * (slope.ravel() / squares + DECAY * point)

@@ -47,7 +47,7 @@ class Added:
             else f"an assumed {own} ({UNMEASURED:.0%} of its spread)"
         )
         how = (
-            "written exactly."
+            "the prediction is written exactly."
             if self.exact
             else f"distilled, which adds an error of {error}. That is {self.error / self.own_error:.0%} of {basis}, "
             f"and {self.share_elsewhere:.0%} across the whole range."

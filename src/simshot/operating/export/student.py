@@ -1,6 +1,7 @@
 """Distilling: ever larger students learn from the model, until one is close enough on runs that it never saw."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +11,27 @@ from simshot.operating.export.features import Views
 from simshot.operating.export.feedback import Feedback, Signals
 from simshot.operating.export.form import Value, apply, join
 from simshot.operating.export.network import Network, standard_deviations
-from simshot.operating.export.teacher import BEYOND_WEIGHT, Teacher
+from simshot.operating.export.teacher import BEYOND_WEIGHT, Answers, Teacher
 
 # Added errors, as shares of the model's own.
 EXACT = 1e-4
 CLOSE = 0.12  # a small student that is so close is not worth a larger one: the total error grows by under 1%
 NEAR_REFUSAL = 0.25  # above this, the costly students are tried
-WORTH_ITS_SIZE = 0.9  # a later student must cut the error to this share of the best so far
+WORTH_ITS_SIZE = 0.9  # below that, a later student must cut the error to this share of the best so far
+BY_HEART = (
+    0.6  # a student whose error on its lessons is under this share of that on others needs more lessons
+)
+MORE_LESSONS = 2.5
 
-SMALL, LARGE, LARGEST = (12, 150, 5000), (32, 300, 6000), (48, 600, 15_000)  # units, iterations, rows
-OF_VARIANCE = (10, 100, 4000)
+
+class Size(NamedTuple):
+    units: int
+    iterations: int
+    rows: int
+
+
+LINEAR, SMALL, LARGE = Size(0, 0, 6000), Size(12, 150, 5000), Size(32, 300, 6000)
+WELL_READ, LARGEST, OF_VARIANCE = Size(16, 150, 15_000), Size(48, 600, 15_000), Size(10, 100, 4000)
 FEEDBACK_ROUNDS, FEEDBACK_ITERATIONS = 4, 35
 MOST_FEEDBACK_CELLS = 150_000  # rows × (inputs + outputs): above this, fitting feedback would take minutes
 
@@ -27,29 +39,34 @@ MOST_FEEDBACK_CELLS = 150_000  # rows × (inputs + outputs): above this, fitting
 @dataclass(frozen=True)
 class Attempt:
     value: Value
-    view: Value
-    share: float
+    view: Value  # for a larger student to see
+    share: float  # its added error over the model's own
 
 
 class School:
-    """Keeps the best student of each output, judged on runs of its own, which no student learns from."""
+    """Keeps the best student of each output, judged on `trial` runs, which no student learns from."""
 
     def __init__(self, teacher: Teacher, reading: Reading) -> None:
         self.teacher, self.reading, self.views = teacher, reading, Views.of(teacher.predictor, reading)
-        self.lessons, self.trial = teacher.lessons(), teacher.lessons(0.3)
+        self.first_lessons = self.lessons = teacher.lessons()
+        self.trial = teacher.lessons(0.3)
         self.best: dict[int, Attempt] = {}
 
     def prediction(self) -> Value:
         for view in sorted(self.views.linear, key=lambda view: view.width):
-            self._teach(view, EXACT, 0, 0, 6000)
+            self._teach(self._lacking(EXACT), LINEAR, view)
         for view in self.views.curved:
-            self._teach(view, CLOSE, *SMALL)
-        self._teach_larger(CLOSE, *LARGE)
+            self._teach(self._lacking(CLOSE), SMALL, view)
+        by_heart = [output for output in self._lacking(CLOSE) if self._learnt_by_heart(output)]
+        self._teach([output for output in self._lacking(CLOSE) if output not in by_heart], LARGE)
+        if set(by_heart) & set(self._lacking(NEAR_REFUSAL)):
+            self._ask_for_more()
+            self._teach(by_heart, WELL_READ)
         if self._lacking(NEAR_REFUSAL):
             self._teach_feedback()
-        if self._lacking(NEAR_REFUSAL):
-            self.lessons = self.teacher.lessons(2.5)
-            self._teach_larger(NEAR_REFUSAL, *LARGEST)
+        if lacking := self._lacking(NEAR_REFUSAL):
+            self._ask_for_more()
+            self._teach(lacking, LARGEST)
         return join(*(attempt.value for attempt in self.best.values())).called("prediction")
 
     def variance(self, prediction: Value) -> Value:
@@ -74,51 +91,60 @@ class School:
         drawn = np.random.default_rng(0).random((runs, length)) < count / runs * odds / odds.sum()
         return drawn & self.lessons.answered
 
-    def _teach(self, view: Value, enough: float, units: int, iterations: int, rows: int) -> None:
-        for output in self._lacking(enough):
-            self._attempt(output, view, units, iterations, rows)
+    def _learnt_by_heart(self, output: int) -> bool:
+        best = self.best[output]
+        return self.lessons.added_share(best.value, output) < BY_HEART * best.share
 
-    def _teach_larger(self, enough: float, units: int, iterations: int, rows: int) -> None:
-        for output in self._lacking(enough):
-            view = self.best[output].view
-            is_linear = view in self.views.linear and view not in self.views.curved
-            self._attempt(output, self.views.curved[-1] if is_linear else view, units, iterations, rows)
+    def _ask_for_more(self) -> None:
+        if self.lessons is self.first_lessons:
+            self.lessons = self.teacher.lessons(MORE_LESSONS)
 
-    def _attempt(self, output: int, view: Value, units: int, iterations: int, rows: int) -> None:
-        lessons, chosen = self.lessons, self._chosen(rows)
-        x, y, weights = lessons.computed_at(view, chosen), lessons.mean[chosen], lessons.weights[chosen]
-        value = Network.fit(x, y[:, output], weights[:, output], units, iterations)(view)
-        share = (self.trial.added_errors(value, [output]) / self.trial.own_errors[:, [output]]).max()
-        if output not in self.best or share < WORTH_ITS_SIZE * self.best[output].share:
-            self.best[output] = Attempt(value, view, float(share))
+    def _teach(self, outputs: list[int], size: Size, view: Value | None = None) -> None:
+        """Without a `view`, each student sees what the best so far saw."""
+        lessons, chosen = self.lessons, self._chosen(size.rows)
+        for output in outputs:
+            seen = view or self.best[output].view
+            y, weights = lessons.mean[chosen][:, output], lessons.weights[chosen][:, output]
+            value = Network.fit(lessons.computed_at(seen, chosen), y, weights, size.units, size.iterations)(
+                seen
+            )
+            share = self.trial.added_share(value, output)
+            so_far = self.best[output].share if output in self.best else np.inf
+            if share < so_far * (1 if so_far > NEAR_REFUSAL else WORTH_ITS_SIZE):
+                self.best[output] = Attempt(value, seen if size.units else self.views.curved[-1], share)
 
     def _teach_feedback(self) -> None:
         """Learnt states become further features, for as long as more learning pays."""
-        reading, lessons, process = self.reading, self.lessons, self.reading.process
+        process, lessons = self.reading.process, self.first_lessons
         cells = lessons.answered.size * (len(process.inputs) + len(process.outputs))
         if not process.traits.has_memory or cells > MOST_FEEDBACK_CELLS:
             return
-        inputs = self._standardised(reading.coordinates)
-        x = opening = join(inputs, reading.usable)
-        if process.start_rows:
-            opening = join(x, join(x, self._standardised(reading.start)) * reading.measured)
-        others = join(self._standardised(self.views.curved[0]), reading.usable)
-        y = np.nan_to_num(lessons.mean - np.nanmean(lessons.mean, axis=(0, 1)))
-        parts = (
-            lessons.computed(x),
-            lessons.computed(others),
-            y / (y.std(axis=(0, 1)) + 1e-300),
-            lessons.weights,
-        )
-        by_row = [np.ascontiguousarray(part.swapaxes(0, 1)) for part in parts]
-        signals = Signals(by_row[0], lessons.computed(opening)[:, 0], *by_row[1:])
+        x, opening, signals = _signals(lessons, self.reading, self.views.curved[0])
         feedback = Feedback.linear(signals)
         for _ in range(FEEDBACK_ROUNDS):
             before, feedback = dict(self.best), feedback.improved(signals, FEEDBACK_ITERATIONS)
-            self._teach(join(self.views.curved[-1], feedback(x, opening, reading.begins)), CLOSE, *LARGE)
+            view = join(self.views.curved[-1], feedback(x, opening, self.reading.begins))
+            self._teach(self._lacking(CLOSE), LARGE, view)
             if self.best == before or not self._lacking(NEAR_REFUSAL):
                 break
 
-    def _standardised(self, value: Value) -> Value:
-        values = self.lessons.computed_at(value, self._chosen(5000))
+
+def _signals(lessons: Answers, reading: Reading, view: Value) -> tuple[Value, Value, Signals]:
+    """What drives the learnt states and what starts them, and the lessons in those terms."""
+
+    def standardised(value: Value) -> Value:
+        values = lessons.computed_at(value, lessons.answered)
         return (value - values.mean(axis=0)) * (1 / standard_deviations(values))
+
+    def by_row(values: Array) -> Array:
+        return np.ascontiguousarray(values.swapaxes(0, 1))
+
+    one = reading.usable
+    x = opening = join(standardised(reading.coordinates), one)
+    if reading.process.start_rows:
+        opening = join(x, join(x, standardised(reading.start)) * reading.measured)
+    answers = lessons.mean[lessons.answered]
+    y = np.nan_to_num((lessons.mean - answers.mean(axis=0)) / standard_deviations(answers))
+    inputs, others = lessons.computed(x), lessons.computed(join(standardised(view), one))
+    first = lessons.computed(opening)[:, 0]
+    return x, opening, Signals(by_row(inputs), first, by_row(others), by_row(y), by_row(lessons.weights))

@@ -82,6 +82,10 @@ class Answers:
         gaps = np.clip(self.computed(student), *possible) - np.clip(self.mean[..., outputs], *possible)
         return np.array([np.sqrt((gaps[rows] ** 2).mean(axis=0)) for rows in self.groups])
 
+    def added_share(self, student: Value, output: int) -> float:
+        """Its added error over the model's own, in the worse group."""
+        return float((self.added_errors(student, [output]) / self.own_errors[:, [output]]).max())
+
 
 def shape_of_cases(process: Process) -> tuple[int, int]:
     """The runs, and the rows in each, that are asked for at a time."""

@@ -22,6 +22,7 @@ MOST_FORMULAS = 150_000  # a wide model gets fewer rows, but a dynamic one at le
 DARK, PALE, TYPED, WARNING = (
     PatternFill("solid", start_color=c, end_color=c) for c in ("1F3A5F", "E8EDF3", "FFFBE6", "FBD5B5")
 )
+TITLE, HEADING = Font("Calibri", 14, b=True), Font("Calibri", 11, b=True, color="FFFFFF")
 LINE = Side("thin", "D0D5DB")
 HOW_TO = [
     "Type or paste inputs into the yellow cells of Predict, in the units shown. Column A is yours, for a time or a note.",
@@ -54,7 +55,7 @@ def write(portable: Portable, path: Path) -> None:
 
 
 def _beside(sheet: str, letter: str) -> str:
-    """The cell of this row in another sheet. Unlike a plain reference, it does not follow a cut and paste."""
+    """The cell of this row in a sheet. Unlike a plain reference, it does not follow a cut and paste."""
     return f"INDEX({sheet}!${letter}:${letter},ROW())"
 
 
@@ -91,13 +92,14 @@ class Front:
         sheet.title, sheet.freeze_panes, sheet.sheet_view.showGridLines = FRONT, f"B{FIRST}", False
         sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
         sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.print_title_rows = True, f"{NAMES}:{HIGHEST}"
+        sheet.row_dimensions[NAMES].height = 62 if portable.starts else 34
         order = f", in time order and {process.step_s:g} s apart" if process.traits.has_memory else ""
         _put(
             sheet,
             1,
             1,
             process.name + " (from synthetic data)" * portable.synthetic,
-            font=Font(b=True, sz=14),
+            font=TITLE,
         )
         _put(
             sheet,
@@ -120,7 +122,7 @@ class Front:
             self.last,
             name,
             fill=DARK,
-            font=Font(b=True, color="FFFFFF"),
+            font=HEADING,
             alignment=centred,
         )
         for row, value in enumerate(below, UNITS):
@@ -162,12 +164,16 @@ class Front:
                 below = [column.unit, "90% interval" if suffix else "predicted", None]
                 formula = _beside(STEPS, letters[part][place])
                 self._column(
-                    column.name + suffix, below, formula, number_format=digits, font=Font(b=not suffix)
+                    column.name + suffix,
+                    below,
+                    formula,
+                    number_format=digits,
+                    font=Font("Calibri", 11, b=not suffix),
                 )
         check, at_fault = (_beside(STEPS, letters[name][0]) for name in ("range_check", "at_fault"))
         end = get_column_letter(len(self.given) + 1)
         name = f'IF({at_fault}<0,"",INDEX($B${NAMES}:${end}${NAMES},1,{at_fault}+1))'
-        is_empty = f"COUNTA(INDEX($B:${end},ROW(),0))=0"
+        is_empty = f"COUNTA({_beside(FRONT, 'B')}:{_beside(FRONT, end)})=0"
         self._column("Check", [None] * 3, f'IF({is_empty},"",INDEX({words},1,{check}+1)&{name})', width=48)
         last = get_column_letter(self.last)
         doubtful = f'AND(${last}{FIRST}<>"",${last}{FIRST}<>"{WORDS[Check.IN_RANGE]}")'
@@ -177,7 +183,7 @@ class Front:
 
 def _about(sheet: Any, portable: Portable) -> None:
     sheet.column_dimensions["A"].width, sheet.sheet_view.showGridLines = 90, False
-    _put(sheet, 1, 1, f"{portable.process.name}, exported by simshot", font=Font(b=True, sz=14))
+    _put(sheet, 1, 1, f"{portable.process.name}, exported by simshot", font=TITLE)
     for row, line in enumerate([*HOW_TO, "", *portable.notes], 3):
         _put(sheet, row, 1, line, alignment=Alignment(vertical="top", wrap_text=True))
 
