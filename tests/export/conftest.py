@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from simshot.operating.export import student
 from simshot.operating.export.portable import Portable
 from tests.export.plants import FEED, GRADE, HEAT, PURITY, fitted, steady_table
 
@@ -32,7 +33,10 @@ def dynamic(tank_log):
     table = pd.DataFrame({process.time: rows.time, "pump_V": rows.x[:, 0], "level_V": rows.y[:, 0]})
     described = process.model_dump() | {"start_rows": 1}
     model = fitted(table[:160], described, "residual", simulator)
-    return model, Portable.of(model), table[160:].reset_index(drop=True)
+    with pytest.MonkeyPatch.context() as patch:  # a student with feedback, in less time
+        patch.setattr(student, "FEEDBACK_ROUNDS", 1)
+        patch.setattr(student, "LARGEST", student.SMALL)
+        return model, Portable.of(model), table[160:].reset_index(drop=True)
 
 
 @pytest.fixture(scope="session")

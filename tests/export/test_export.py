@@ -70,7 +70,7 @@ class Ringing(simshot.Simulator):
 
     def transient(self, inputs, time, parameters, start):
         first = inputs["a"][:, :1]
-        return {"y": first + lfilter([0, 0.6], [1, -1.2, 0.8], inputs["a"] - first)}
+        return {"y": first + lfilter([0, 0.4], [1, -1.5, 0.9], inputs["a"] - first)}
 
 
 def test_a_resonance_is_followed_by_feedback(tmp_path, hasty, monkeypatch):

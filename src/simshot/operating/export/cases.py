@@ -117,8 +117,8 @@ class Inventor:
         return (distance.ravel() <= EDGE) & (x == np.clip(x, *self.possible)).all(axis=1)
 
     def _in_steps(self, x: Array) -> Array:
-        """Runs that jump about the range, each at its own pace, with some of the plant's own movement left."""
-        runs, length, width = x.shape
+        """Runs that jump about the range, each at its own pace, with some of the plant's movement left."""
+        runs, length, _ = x.shape
         pace = (2.0 * self.process.memory_rows) ** -self.rng.uniform(0.3, 1, (runs, 1))
         jumps = self.rng.random((runs, length)) < pace
         jumps[:, 0] = True
@@ -134,7 +134,7 @@ class Inventor:
         return np.clip(x + self.is_number * (wider + shift), *self.possible)
 
     def _starts(self, usual: Array) -> Array:
-        """Half of the runs have a measured start: a result of the plant's, or anywhere in their range."""
+        """Two runs in three have a measured start: a result of the plant's, or anywhere in their range."""
         starts = np.full((len(usual), len(self.process.outputs)), np.nan)
         if self.process.start_rows:
             labels = self.record.y[np.isfinite(self.record.y).all(axis=1)]
@@ -142,5 +142,5 @@ class Inventor:
             if len(labels):
                 starts[usual] = self.rng.choice(labels, usual.sum())
             starts = np.clip(starts, *limits(output_columns(self.process)))
-            starts[np.arange(len(usual)) // 2 % 2 == 0] = np.nan
+            starts[np.arange(len(usual)) // 2 % 3 == 0] = np.nan
         return starts

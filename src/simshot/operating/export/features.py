@@ -1,4 +1,4 @@
-"""What a student sees of a row: its inputs, and for a dynamic process their history through stable filters."""
+"""What a student sees of a row: its inputs, and for a dynamic process their history, through lags."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ from simshot.regression.evidence import Expectations
 from simshot.regression.history import LAG_SHARES, spans
 from simshot.regression.scaling import Logarithms
 
-CHAIN = 7  # lags in series, from a third of a row to a third of the memory: together they make any delay
+CHAIN = 8  # lags in series, from a third of a row to the whole memory: together they make any delay
 MOST_FEATURES = 400  # above this, a view with a longer history is not tried
 
 
@@ -63,7 +63,7 @@ def _lags(reading: Reading, x: Value) -> list[Value]:
 
 
 def _chain_lengths(reading: Reading) -> Array:
-    return np.geomspace(1, max(reading.process.memory_rows, 2), CHAIN) / 3
+    return np.geomspace(1 / 3, reading.process.memory_rows, CHAIN)
 
 
 def _chain(reading: Reading, x: Value) -> list[Value]:
@@ -87,7 +87,7 @@ def _opening(reading: Reading, x: Value) -> Value:
     lengths = reading.process.memory_rows * np.array(LAG_SHARES)
     if reading.process.start_rows:
         lasting = [reading.measured, reading.start]
-        first, lengths = [*first, *lasting, x * reading.measured], _chain_lengths(reading)
+        first, lengths = [*first, *lasting, x * reading.measured], _chain_lengths(reading)[:-1]
     signals, fading = join(*first), []
     for rows in lengths:
         before = state(f"start, fading in {rows:.3g} rows", signals.width)

@@ -64,12 +64,12 @@ class Feedback:
         )
 
     def improved(self, signals: Signals, iterations: int) -> Self:
-        found, cost, damping = self, self._cost(signals), 1e-2
+        found, cost, damping = self, self.cost(signals), 1e-2
         for _ in range(iterations):
             curvature, slope = found._normal_equations(signals)
             for _ in range(RETRIES):
                 tried = found._moved(-np.linalg.solve(curvature + damping * np.eye(len(slope)), slope))
-                if (lower := tried._cost(signals)) < cost:
+                if (lower := tried.cost(signals)) < cost:
                     found, cost, damping = tried, lower, damping / 3
                     break
                 damping *= 2.5
@@ -90,7 +90,7 @@ class Feedback:
     def _errors(self, signals: Signals, trace: Array) -> Array:
         return (_seen(signals, trace) @ self.outward - signals.y) * signals.weights
 
-    def _cost(self, signals: Signals) -> float:
+    def cost(self, signals: Signals) -> float:
         return float((self._errors(signals, self._trace(signals)) ** 2).sum())
 
     def _moved(self, step: Array) -> Self:
@@ -110,7 +110,7 @@ class Feedback:
         return _flat(jacobian).T @ _flat(jacobian), errors.ravel().astype(np.float32) @ _flat(jacobian)
 
     def _fill_effects_through_states(self, effects: Array, signals: Signals, trace: Array) -> None:
-        """(rows, runs, outputs, weights), from each weight's effect on the states, carried from row to row."""
+        """(rows, runs, outputs, weights), from each weight's effect on the states, row after row."""
         runs, width = trace.shape[1], len(self.inner)
         by_unit = (1 - trace[..., None, width:] ** 2) * self.onward[width:].T  # (rows, runs, states, units)
         by_state = self.onward[:STATES].T + by_unit @ self.inner[:STATES].T

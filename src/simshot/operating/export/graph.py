@@ -17,7 +17,7 @@ OPERATORS = {"add": "Add", "subtract": "Sub", "multiply": "Mul", "min": "Min", "
 OPERATORS |= {"sqrt": "Sqrt", "exp": "Exp", "log": "Log", "tanh": "Tanh"}
 WHOLE_NUMBERS = ("range_check", "at_fault")
 MEANINGS = {
-    "inputs": "The columns in the metadata's `inputs`. A text is the number of its level, and a blank is NaN.",
+    "inputs": "The columns in the metadata's `inputs`. A text is the number of its level. A blank is NaN.",
     "start": "The outputs as measured on a run's first row, or NaN. On other rows it is not read.",
     "state": "Zeros to begin a run, and then the last call's `next_state`.",
     "prediction": "The columns in the metadata's `outputs`. NaN if an input is blank or not valid.",

@@ -53,7 +53,7 @@ def standard_deviations(x: Array) -> Array:
 
 
 class _Units:
-    """Variable projection (Golub and Pereyra 1973): only the inner weights are searched, and the rest solved."""
+    """Variable projection (Golub and Pereyra 1973): the inner weights are searched, the rest solved."""
 
     def __init__(self, standard: Array, y: Array, weights: Array, design: Array) -> None:
         values, vectors = np.linalg.eigh(standard.T @ standard / len(standard))

@@ -11,7 +11,7 @@ from simshot.operating.export.columns import Column, Reading, as_cells, limits, 
 from simshot.operating.export.form import Form, Value, apply, where
 from simshot.operating.export.ranges import Ranges
 from simshot.operating.export.student import EXACT, School
-from simshot.operating.export.teacher import UNMEASURED, Teacher, shape_of_cases
+from simshot.operating.export.teacher import Teacher, shape_of_cases
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
@@ -41,25 +41,20 @@ class Added:
 
     def __str__(self) -> str:
         error, own = (f"{value:.3g} {self.unit}".strip() for value in (self.error, self.own_error))
-        basis = (
-            f"the model's own {own}"
-            if self.measured
-            else f"an assumed {own} ({UNMEASURED:.0%} of its spread)"
-        )
+        basis = f"the model's own {own}" if self.measured else f"an assumed {own}"
         how = (
-            "the prediction is written exactly."
-            if self.exact
-            else f"distilled, which adds an error of {error}. That is {self.error / self.own_error:.0%} of {basis}, "
-            f"and {self.share_elsewhere:.0%} across the whole range."
+            f"distilled, which adds an error of {error}. That is {self.error / self.own_error:.0%} "
+            f"of {basis}, and {self.share_elsewhere:.0%} across the whole range."
         )
-        return printable(f"{self.output}: {how}") + " It was never measured, so it has no interval." * (
-            not self.measured
+        caveat = "" if self.measured else " It was never measured, so it has no interval."
+        return printable(
+            f"{self.output}: {'the prediction is written exactly.' if self.exact else how}{caveat}"
         )
 
 
 @dataclass(frozen=True)
 class Portable:
-    """The form gives `prediction`, `low`, `high`, `range_check` and `at_fault`. It holds none of the plant's rows."""
+    """The form gives `prediction`, `low`, `high`, `range_check` and `at_fault`."""
 
     process: Process
     form: Form
@@ -99,10 +94,10 @@ class Portable:
         if not all(each.exact for each in self.added):
             notes.append("The 90% interval is widened by the added error, which was measured only in range.")
         if process.traits.has_memory:
+            otherwise = ", or measured outputs on its first," if self.starts else ""
             notes.append(
-                f"Rows must be in time order, {process.step_s:g} s apart. A run needs {process.memory_rows} rows"
-                + ", or measured outputs on its first," * bool(self.starts)
-                + " before it can be trusted. A blank input ends it."
+                f"Rows must be in time order, {process.step_s:g} s apart. A run needs "
+                f"{process.memory_rows} rows{otherwise} before it can be trusted. A blank input ends it."
             )
         return notes + ["The model learnt from synthetic data."] * self.synthetic
 
@@ -117,7 +112,7 @@ def _refuse_unsuited(predictor: Predictor) -> None:
     if (inputs := len(predictor.process.inputs)) > most:
         memory = ", or with a longer step_s and so fewer memory_rows" * (most < MOST_INPUTS)
         raise SimshotError(
-            f"This model has {inputs:,} inputs, and at most {most} can be exported. Fit it with fewer{memory}."
+            f"This model has {inputs:,} inputs, and at most {most} can be exported. Use fewer{memory}."
         )
 
 
@@ -134,7 +129,7 @@ def _examined(teacher: Teacher, prediction: Value) -> list[Added]:
     ]
     if worse := [each for each in added if not each.share <= MOST_ADDED]:
         raise SimshotError(
-            "Nothing was written: a copy without Python would add more than a third of the model's own error. "
+            "Nothing was written: a copy would add more than a third of the model's own error. "
             + " ".join(map(str, worse))
             + " Serve the model itself (docs/tracking.md), or fit a simpler one, such as model=linear."
         )

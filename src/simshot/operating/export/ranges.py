@@ -10,8 +10,8 @@ from simshot.operating.export.form import Value, apply, join, where
 from simshot.predictor.domain import RECENT
 from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.predictor import Predictor
-from simshot.predictor.region import MINOR_SLACK
 
+START_SLACK = 1.5  # a measured start is in range within this many times the labels' range
 EDGE = 1 + 1e-9  # the distance at which the range ends, with room for rounding
 
 
@@ -46,8 +46,7 @@ class Ranges:
     def __init__(self, predictor: Predictor, reading: Reading) -> None:
         process, self.reading, self.region = predictor.process, reading, predictor.domain.plant
         assert predictor.rows
-        # A model's margin may reach below zero for an input that cannot, and there its physics has poles.
-        self.floor = np.where(np.nanmin(predictor.rows.coordinates(process), axis=0) >= 0, 0, -np.inf)
+        self.floor = _floor(predictor.rows.coordinates(process))
         self.box = np.maximum(_stretched(self.region.box, self.region.slack), self.floor)
         self.recent = reading.coordinates[: len(process.inputs)]
         # For each way to be out of range: distances, and the column that each speaks of.
@@ -60,7 +59,7 @@ class Ranges:
         if process.start_rows:
             labels = predictor.rows.y
             ends = np.array([np.nanmin(labels, axis=0), np.nanmax(labels, axis=0)])
-            self.start_box = _stretched(ends, MINOR_SLACK)
+            self.start_box = np.maximum(_stretched(ends, START_SLACK), _floor(ends))
             of_start = _distances(reading.start, self.start_box) * reading.measured
             self.tests[Check.OUT_OF_RANGE] = self._alone(of_start)
         self.distance = apply("largest", join(*(each for each, _ in self.tests.values()))).called("distance")
@@ -116,6 +115,11 @@ class Ranges:
         beyond = (beyond * (1 / ignorance.widths)).called("beyond the labels")
         growth = apply("asinh", beyond * beyond)
         return (growth * growth) @ ignorance.sizes**2
+
+
+def _floor(values: Array) -> Array:
+    """Zero for a column that was never negative: a margin may reach below it, where physics has its poles."""
+    return np.where(np.nanmin(values, axis=0) >= 0, 0, -np.inf)
 
 
 def _stretched(box: Array, slack: Array | float) -> Array:

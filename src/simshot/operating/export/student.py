@@ -1,4 +1,4 @@
-"""Distilling: ever larger students learn from the model, until one is close enough on runs that it never saw."""
+"""Distilling: ever larger students learn from the model, until one is close on runs that it never saw."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.operating.export.columns import Reading
 from simshot.operating.export.features import Views
-from simshot.operating.export.feedback import Feedback, Signals
+from simshot.operating.export.feedback import BOUND, Feedback, Signals
 from simshot.operating.export.form import Value, apply, join
 from simshot.operating.export.network import Network, standard_deviations
 from simshot.operating.export.teacher import BEYOND_WEIGHT, Answers, Teacher
@@ -33,6 +33,7 @@ class Size(NamedTuple):
 LINEAR, SMALL, LARGE = Size(0, 0, 6000), Size(12, 150, 5000), Size(32, 300, 6000)
 WELL_READ, LARGEST, OF_VARIANCE = Size(16, 150, 15_000), Size(48, 600, 15_000), Size(10, 100, 4000)
 FEEDBACK_ROUNDS, FEEDBACK_ITERATIONS = 4, 35
+STALLED = 0.85  # a round that leaves this share of the squared error is the last
 MOST_FEEDBACK_CELLS = 150_000  # rows × (inputs + outputs): above this, fitting feedback would take minutes
 
 
@@ -62,15 +63,15 @@ class School:
         if set(by_heart) & set(self._lacking(NEAR_REFUSAL)):
             self._ask_for_more()
             self._teach(by_heart, WELL_READ)
-        if self._lacking(NEAR_REFUSAL):
-            self._teach_feedback()
-        if lacking := self._lacking(NEAR_REFUSAL):
-            self._ask_for_more()
-            self._teach(lacking, LARGEST)
+        with_feedback = self._teach_feedback() if self._lacking(NEAR_REFUSAL) else None
+        for size, last_view in ((WELL_READ, with_feedback), (LARGEST, None)):
+            if lacking := self._lacking(NEAR_REFUSAL):
+                self._ask_for_more()
+                self._teach(lacking, size, last_view)
         return join(*(attempt.value for attempt in self.best.values())).called("prediction")
 
     def variance(self, prediction: Value) -> Value:
-        """Learnt as a logarithm, within what the model has stated. It errs on the wide side by its own misfit."""
+        """Learnt as a logarithm, within what the model has stated, and raised by its own misfit."""
         (units, iterations, rows), view = OF_VARIANCE, join(self.views.curved[0], prediction)
         chosen, floors = self._chosen(rows), (self.lessons.own_errors[0] / 100) ** 2
         x, y = self.lessons.computed_at(view, chosen), np.log(np.fmax(self.lessons.variance[chosen], floors))
@@ -95,9 +96,10 @@ class School:
         best = self.best[output]
         return self.lessons.added_share(best.value, output) < BY_HEART * best.share
 
-    def _ask_for_more(self) -> None:
+    def _ask_for_more(self) -> Answers:
         if self.lessons is self.first_lessons:
             self.lessons = self.teacher.lessons(MORE_LESSONS)
+        return self.lessons
 
     def _teach(self, outputs: list[int], size: Size, view: Value | None = None) -> None:
         """Without a `view`, each student sees what the best so far saw."""
@@ -113,20 +115,23 @@ class School:
             if share < so_far * (1 if so_far > NEAR_REFUSAL else WORTH_ITS_SIZE):
                 self.best[output] = Attempt(value, seen if size.units else self.views.curved[-1], share)
 
-    def _teach_feedback(self) -> None:
-        """Learnt states become further features, for as long as more learning pays."""
+    def _teach_feedback(self) -> Value | None:
+        """Learns states for as long as that pays, and gives the view that has them."""
         process, lessons = self.reading.process, self.first_lessons
         cells = lessons.answered.size * (len(process.inputs) + len(process.outputs))
         if not process.traits.has_memory or cells > MOST_FEEDBACK_CELLS:
-            return
+            return None
+        if MORE_LESSONS * cells < MOST_FEEDBACK_CELLS / 3:  # short runs show few ways to start
+            lessons = self._ask_for_more()
         x, opening, signals = _signals(lessons, self.reading, self.views.curved[0])
         feedback = Feedback.linear(signals)
         for _ in range(FEEDBACK_ROUNDS):
-            before, feedback = dict(self.best), feedback.improved(signals, FEEDBACK_ITERATIONS)
+            before, feedback = feedback.cost(signals), feedback.improved(signals, FEEDBACK_ITERATIONS)
             view = join(self.views.curved[-1], feedback(x, opening, self.reading.begins))
             self._teach(self._lacking(CLOSE), LARGE, view)
-            if self.best == before or not self._lacking(NEAR_REFUSAL):
+            if feedback.cost(signals) > STALLED * before or not self._lacking(NEAR_REFUSAL):
                 break
+        return view
 
 
 def _signals(lessons: Answers, reading: Reading, view: Value) -> tuple[Value, Value, Signals]:
@@ -136,13 +141,18 @@ def _signals(lessons: Answers, reading: Reading, view: Value) -> tuple[Value, Va
         values = lessons.computed_at(value, lessons.answered)
         return (value - values.mean(axis=0)) * (1 / standard_deviations(values))
 
+    def bent(value: Value) -> Value:
+        """A settled state is seldom linear in its inputs."""
+        standard = standardised(value).clipped(-BOUND, BOUND)
+        return join(standard, standard * standard * 0.5)
+
     def by_row(values: Array) -> Array:
         return np.ascontiguousarray(values.swapaxes(0, 1))
 
     one = reading.usable
-    x = opening = join(standardised(reading.coordinates), one)
+    x, opening = join(standardised(reading.coordinates), one), join(bent(reading.coordinates), one)
     if reading.process.start_rows:
-        opening = join(x, join(x, standardised(reading.start)) * reading.measured)
+        opening = join(opening, join(opening, bent(reading.start)) * reading.measured)
     answers = lessons.mean[lessons.answered]
     y = np.nan_to_num((lessons.mean - answers.mean(axis=0)) / standard_deviations(answers))
     inputs, others = lessons.computed(x), lessons.computed(join(standardised(view), one))

@@ -125,7 +125,7 @@ class Teacher:
         answers = Answers(self.predictor, inputs, cases.usual, distance <= EDGE, mean, variance)
         if min(rows.sum() for rows in answers.groups) < FEWEST_ROWS:
             raise SimshotError(
-                "The model gives too few results within its inputs' range to be copied, so nothing was written. "
+                "Nothing was written: the model gives too few results in range to be copied. "
                 "`simshot predict` shows which rows or outputs it leaves blank."
             )
         return answers

@@ -25,8 +25,8 @@ DARK, PALE, TYPED, WARNING = (
 TITLE, HEADING = Font("Calibri", 14, b=True), Font("Calibri", 11, b=True, color="FFFFFF")
 LINE = Side("thin", "D0D5DB")
 HOW_TO = [
-    "Type or paste inputs into the yellow cells of Predict, in the units shown. Column A is yours, for a time or a note.",
-    "Nine results in ten should fall between low and high. Use a prediction only where the check says In range.",
+    "Type or paste inputs into the yellow cells of Predict, in the units shown. Column A is not read.",
+    "Nine results in ten should fall between low and high. Trust a row only if its check says In range.",
     "For more rows, fill down the last row of both Predict and Steps. Do not sort, insert or delete rows.",
     "The workbook has no macros, and holds none of the plant's rows.",
 ]
@@ -189,7 +189,7 @@ def _about(sheet: Any, portable: Portable) -> None:
 
 
 def _steps(sheet: Any, formulas: Formulas, rows: range) -> None:
-    """Its rows are level with the front sheet's. The one above the first is the state before any run: zeros."""
+    """Its rows are level with the front sheet's. The one above the first is the state before any run."""
     _put(sheet, 1, 1, f"The computation of each row of {FRONT}. Do not edit it.")
     for column, (title, formula) in enumerate(zip(formulas.titles, formulas.columns, strict=True), 1):
         _put(sheet, NAMES, column, title or None, alignment=Alignment(wrap_text=True))
