@@ -35,7 +35,8 @@ def dynamic(tank_log):
     model = fitted(table[:160], described, "residual", simulator)
     with pytest.MonkeyPatch.context() as patch:  # a student with feedback, in less time
         patch.setattr(student, "FEEDBACK_ROUNDS", 1)
-        patch.setattr(student, "LARGEST", student.SMALL)
+        for name in ("LARGE", "WELL_READ", "LARGEST"):
+            patch.setattr(student, name, student.SMALL)
         return model, Portable.of(model), table[160:].reset_index(drop=True)
 
 

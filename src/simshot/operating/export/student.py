@@ -41,7 +41,16 @@ MOST_FEEDBACK_CELLS = 150_000  # rows × (inputs + outputs): above this, fitting
 class Attempt:
     value: Value
     view: Value  # for a larger student to see
-    share: float  # its added error over the model's own
+    shares: Array  # (groups,) its added error over the model's own
+
+    @property
+    def share(self) -> float:
+        return float(self.shares.max())
+
+    def beats(self, other: "Attempt") -> bool:
+        """By both groups together: one odd run in a short trial must not decide."""
+        margin = 1 if other.share > NEAR_REFUSAL else WORTH_ITS_SIZE
+        return bool(self.shares.sum() < margin * other.shares.sum())
 
 
 class School:
@@ -94,7 +103,7 @@ class School:
 
     def _learnt_by_heart(self, output: int) -> bool:
         best = self.best[output]
-        return self.lessons.added_share(best.value, output) < BY_HEART * best.share
+        return self.lessons.added_shares(best.value, output).max() < BY_HEART * best.share
 
     def _ask_for_more(self) -> Answers:
         if self.lessons is self.first_lessons:
@@ -110,10 +119,10 @@ class School:
             value = Network.fit(lessons.computed_at(seen, chosen), y, weights, size.units, size.iterations)(
                 seen
             )
-            share = self.trial.added_share(value, output)
-            so_far = self.best[output].share if output in self.best else np.inf
-            if share < so_far * (1 if so_far > NEAR_REFUSAL else WORTH_ITS_SIZE):
-                self.best[output] = Attempt(value, seen if size.units else self.views.curved[-1], share)
+            onward = seen if size.units else self.views.curved[-1]
+            attempt = Attempt(value, onward, self.trial.added_shares(value, output))
+            if output not in self.best or attempt.beats(self.best[output]):
+                self.best[output] = attempt
 
     def _teach_feedback(self) -> Value | None:
         """Learns states for as long as that pays, and gives the view that has them."""

@@ -82,9 +82,9 @@ class Answers:
         gaps = np.clip(self.computed(student), *possible) - np.clip(self.mean[..., outputs], *possible)
         return np.array([np.sqrt((gaps[rows] ** 2).mean(axis=0)) for rows in self.groups])
 
-    def added_share(self, student: Value, output: int) -> float:
-        """Its added error over the model's own, in the worse group."""
-        return float((self.added_errors(student, [output]) / self.own_errors[:, [output]]).max())
+    def added_shares(self, student: Value, output: int) -> Array:
+        """(groups,) its added error over the model's own."""
+        return self.added_errors(student, [output])[:, 0] / self.own_errors[:, output]
 
 
 def shape_of_cases(process: Process) -> tuple[int, int]:
