@@ -1,6 +1,7 @@
 """Real data: the suite's `two_heaters`, with its model written as a scalar `Ode`. A script of its own takes
-each of the two draws from a DataFrame to a prediction, with default settings. Its seconds are by the clock,
-from its first import on. The same script with the suite's class, which works on arrays, is the peer.
+each of the two draws from a DataFrame to a prediction, with default settings but for `start_rows`. Its
+seconds are by the clock, from its first import on. The peer is the same script with the suite's class, which
+works on arrays.
 """
 
 import json

@@ -101,7 +101,7 @@ def _in_a_thread(function: Callable[[Case], Outcome], case: Case) -> Future[Outc
     return future
 
 
-_solvers: OrderedDict[tuple[int, bytes], Solver] = OrderedDict()
+_solvers: dict[tuple[int, bytes], Solver] = {}  # the one that was used last comes last
 
 
 def solver_for(version: bytes, solve: Solve, time_limit_s: TimeLimit) -> Solver:
