@@ -107,7 +107,8 @@ _solvers: dict[tuple[int, bytes], Solver] = {}  # the one that was used last com
 def solver_for(version: bytes, solve: Solve, time_limit_s: TimeLimit) -> Solver:
     """Copies of a simulator, as each task of a worker has, share one. A forked worker starts its own."""
     key = os.getpid(), version
-    solver = _solvers[key] = _solvers.pop(key, None) or Solver(solve, time_limit_s)
+    known = _solvers.pop(key, None)
+    _solvers[key] = solver = known or Solver(solve, time_limit_s)
     close_solvers(keep=MOST_SOLVERS)
     return solver
 
