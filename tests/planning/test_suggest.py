@@ -94,6 +94,10 @@ def test_tests_are_varied_round_within_limits_and_where_nothing_is_known(cool):
     )
 
 
+def test_an_open_limit_ends_with_the_data(cool):
+    assert with_variable(cool, "heat", limits=(50, np.inf)).suggest(6)["heat"].between(50, 70).all()
+
+
 def test_they_lower_the_error_more_than_random_tests(cool):
     history, judging = plant(24, heat=(60, 70)), plant(200, seed=1)
 
@@ -200,6 +204,29 @@ def test_a_dynamic_test_is_held_until_it_settles(tank_log):
     assert moments["time_s"].equals(planned.loc[moments.index, "time_s"]) and moments.index.is_unique
 
 
+def test_a_process_that_never_settles_has_only_moments_to_sample():
+    class Filling(simshot.Simulator):
+        inputs, results = ("feed",), ("level",)
+
+        def transient(self, inputs, time, parameters, start):
+            return {"level": np.cumsum(inputs["feed"], axis=1)}
+
+    feed = np.random.default_rng(0).uniform(-1, 1, 20).repeat(4)
+    log = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=80, freq="min"), "feed": feed})
+    dynamic = {"process.kind": "dynamic", "process.step_s": 60, "process.memory_rows": 6}
+    measured = log.assign(level=1.1 * feed.cumsum())
+    model = simshot.fit(measured, ["level"], Filling(), settings=QUICK | dynamic | {"model": "trees"})
+    with pytest.raises(SimshotError, match="never settles"):
+        model.suggest(2)
+    assert len(model.suggest(2, among=log)) == 2
+
+    plain = simshot.fit(
+        measured, ["level"], settings=QUICK | dynamic | {"process.file.timezone": "Asia/Tokyo"}
+    )
+    back = load_measured([plain.suggest(2).assign(level=np.arange(24.0))], plain.process)
+    assert back.dated and back.rows.time.min() > plain.rows.time.max() and len(back.rows.runs) == 1
+
+
 def test_a_curve_gets_conditions_and_sampling_times():
     def curves(heats, name):
         table = pd.MultiIndex.from_product(
@@ -236,6 +263,7 @@ def test_the_command_writes_a_safe_table_and_says_why(cool, tmp_path, capsys):
         ({"count": 0}, "from 1 to 100"),
         ({"count": 2.5}, "whole number"),
         ({"count": 2, "problem": "bets"}, "Did you mean 'best'"),
+        ({"count": 2, "among": ["a.csv", "b.csv"]}, "one DataFrame or path"),
         ({"count": 5, "among": plant(3)}, "only 3"),
         ({"count": 2, "among": plant(9).drop(columns="flow")}, "no column 'flow'"),
     ],

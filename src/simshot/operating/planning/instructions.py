@@ -48,7 +48,7 @@ def for_listed(process: Process, identity: pd.DataFrame, test: Array) -> tuple[l
 
 def _step(process: Process, chosen: list[str], samples: Rows) -> str:
     x = dict(zip(process.inputs, samples.x[0], strict=True))
-    values = [f"{name} {x[name]:g} {process.variables[name].unit}".strip() for name in chosen]
+    values = [f"{name} {x[name]:.12g} {process.variables[name].unit}".strip() for name in chosen]
     levels = [f"{tag} {each[name]}" for tag, each in process.levels.items() for name in each if x[name] == 1]
     step = f"Run at {_some(levels + values)}"
     if process.traits.has_memory:

@@ -1,6 +1,7 @@
 """Tests that the user has listed in a file, to choose among."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -69,6 +70,8 @@ def reading_as(process: Process, file_format: dict[str, Any]) -> Process:
 
 def without_results(process: Process, source: Source) -> tuple[Request, list[Column]]:
     """The rows, read as if the outputs' columns were not there; and the columns that were of no use."""
+    if not isinstance(source, str | Path | pd.DataFrame):
+        raise SimshotError(f"Give `among` as one DataFrame or path, not a {type(source).__name__}.")
     with naming(source):
         table = read_table(source, process.file, Expected.of(process))
         matched = match(table, process)

@@ -1,7 +1,6 @@
 """Where the plant may run, and the conditions that a test can be given there."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -23,7 +22,7 @@ FEWEST_STEPS = 20  # a rounded variable still has this many values over its rang
 @dataclass(frozen=True)
 class OperatingRange:
     process: Process
-    rows: Rows  # what the model learnt from, with blanks filled and wild rows left out
+    rows: Rows  # what the model learnt from, with blanks filled, and without wild rows or unknown levels
     readings: Readings
     free: Array  # (inputs,) which may be set, each by itself
     box: Array  # (2, inputs)
@@ -34,17 +33,21 @@ class OperatingRange:
         """By default, the manipulated variables are `free`."""
         assert predictor.rows
         process, rows = predictor.process, predictor.filled(predictor.rows)
-        inputs = len(process.inputs)
-        rows = rows[box_distances(predictor.domain.plant.box[:, :inputs], rows.x).max(axis=1) <= 1]
+        is_usual = (
+            box_distances(predictor.domain.plant.box[:, : len(process.inputs)], rows.x).max(axis=1) <= 1
+        )
+        rows = rows[is_usual & np.isin(rows.x[:, _is_level(process)], (0, 1)).all(axis=1)]
         variables = [process.variables[name] for name in process.inputs]
-        ends = [each.limits or (x.min(), x.max()) for each, x in zip(variables, rows.x.T, strict=True)]
+        seen = np.array([rows.x.min(axis=0), rows.x.max(axis=0)])
+        limits = np.array([each.limits or (-np.inf, np.inf) for each in variables]).T
+        box = np.where(np.isfinite(limits), limits, np.clip(seen, *limits))
         free = process.with_role("manipulated") if free is None else free
         settable = np.isin(process.inputs, free)
         if not free and process.firm_limits:  # whoever declared the limits may run anywhere within them
             settable = np.array(
                 [bool(v.limits) and v.role != "reading" and v.equals is None for v in variables]
             )
-        return cls(process, rows, Readings.after(predictor, rows), settable, np.array(ends, float).T)
+        return cls(process, rows, Readings.after(predictor, rows), settable, box)
 
     def around_present(self, problem: Problem) -> Self:
         """The moves that advice may make from the latest row."""
@@ -65,7 +68,8 @@ class OperatingRange:
         if self.present is not None:
             others[:] = self.present
         elif self.free.any():  # a grade can be waited for, but other disturbances cannot be foreseen
-            others = np.where(self._is_level, others, self._rounded(np.median(self.rows.x, axis=0)))
+            usual = significant(np.quantile(self.rows.x, 0.5, axis=0, method="nearest"), SHOWN_DIGITS)
+            others = np.where(_is_level(self.process), others, usual)
         else:
             others = self._rounded(others)
         set_points = self._rounded(self._spread(count, STRETCH, seed=1))
@@ -83,7 +87,7 @@ class OperatingRange:
         base, first, second = (x[np.resize(rng.permutation(len(x)), count)] for _ in range(3))
         second = rng.permutation(second)
         moved = np.clip(base + SCATTER * (first - second), x.min(axis=0), x.max(axis=0))
-        return np.where(self._is_level, base, moved)
+        return np.where(_is_level(self.process), base, moved)
 
     def _rounded(self, x: Array) -> Array:
         """Round values inside the box. An end that is itself a short number may be reached."""
@@ -93,9 +97,9 @@ class OperatingRange:
         inward = rounded(self.box + np.outer([0.5, -0.5], steps), steps)
         return np.clip(rounded(x, steps), *np.where(significant(self.box, 3) == self.box, self.box, inward))
 
-    @cached_property
-    def _is_level(self) -> Array:
-        return np.array([self.process.variables[name].equals is not None for name in self.process.inputs])
+
+def _is_level(process: Process) -> Array:
+    return np.array([process.variables[name].equals is not None for name in process.inputs])
 
 
 def round_step(width: float) -> float:

@@ -65,7 +65,11 @@ def held(where: OperatingRange, conditions: Array, times: Array) -> Rows:
     """A run for each row of conditions, with its readings at `times`. One that fails is left out."""
     x = np.stack([where.readings.follow(conditions, time) for time in times], axis=1)
     x = x[np.isfinite(x).all(axis=(1, 2))]
+    if len(x) and (physics := where.readings.physics) and where.process.traits.has_memory:
+        x = x[
+            np.isfinite(physics.settle(x[:, 0])).any(axis=1)
+        ]  # only a simulator can tell that it never settles
     if not len(x):
-        raise SimshotError(f"The simulator gives no readings where they are needed. {REMEDY}")
+        raise SimshotError(f"The simulator fails at the conditions to be tested. {REMEDY}")
     run = np.arange(len(x)).repeat(len(times))
     return Rows.of(where.process, x.reshape(len(run), -1), time=np.tile(times, len(x)), run=run)

@@ -85,5 +85,5 @@ def _within(name: str, ends: tuple[float | None, float | None] | None) -> list[R
     return [
         Requirement(name, sign, end, f"{name} within its {side} limit")
         for sign, side, end in sides
-        if end is not None
+        if end is not None and np.isfinite(end)
     ]

@@ -77,7 +77,8 @@ def _clock(predictor: Predictor, learnt: Rows, length: int) -> Array:
     earliest = learnt.time.max() + (process.max_gap_rows + 2) * process.step_s
     steps = np.arange(length) * process.step_s
     if predictor.dated:
-        return pd.to_datetime(np.ceil(earliest / DAY_S) * DAY_S + steps, unit="s").to_numpy()
+        seconds = np.ceil(earliest / DAY_S) * DAY_S + steps
+        return pd.to_datetime(seconds, unit="s", utc=bool(process.file.timezone)).to_numpy()
     start = np.ceil(earliest / process.seconds_per_time_unit) if learnt.labelled.any() else 0
     return significant(start + steps / process.seconds_per_time_unit, 12)
 
