@@ -14,9 +14,8 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.emulation.base import Names
 from simshot.emulation.cases import Cases
-from simshot.emulation.local import polynomial
 from simshot.emulation.memory import RESULT_DELAYS, Memory
-from simshot.emulation.recurrent import RecurrentEmulator
+from simshot.emulation.recurrent import RecurrentEmulator, polynomial
 from simshot.process import Process
 
 FEEDBACKS = (0, 1, 2, RESULT_DELAYS + 1)  # without any, it cannot be unstable
@@ -69,7 +68,7 @@ def identify(
         scale=scale,
         reach=_reach(np.concatenate(y)),
         focus=focus,
-        radius=1.5 * float(np.sqrt(runs.importance @ (runs.offsets**2).sum(axis=1))) or 1.0,
+        radius=2 * float(np.sqrt(runs.importance @ (runs.offsets**2).sum(axis=1))) or 1.0,
         first_weights=np.linalg.lstsq(np.column_stack([np.ones(len(u)), u[:, 0], runs.offsets]), y[:, 0])[0],
         weights=np.empty(0),
         errors=np.empty(0),

@@ -14,7 +14,7 @@ from simshot.data.rows import Array
 
 DIFFERENCE = 0.015  # wide, since an outside solver's last digits are noise
 DAMPINGS = np.array([0.3, 10.0, 300.0])
-SAMPLES = 15  # what a run's errors are worth as independent ones
+SAMPLES = 30  # what a run's errors are worth as independent ones
 SMALL_GAIN = 0.3  # in log-likelihood
 
 Errors = Callable[

@@ -17,7 +17,7 @@ from simshot.support.bounds import TIME, Bounds
 from simshot.support.design import steps_and_ramps
 
 POINTS_PER_CURVE = 5
-MEMORIES_PER_RUN, LONGEST_RECORD = 8, 20
+MEMORIES_PER_RUN, LONGEST_RECORD = 6, 20
 ENOUGH_LABELS = 30
 FIRST_SPREAD = 0.8  # the share of the way to each end of a parameter's range that the first cases go
 

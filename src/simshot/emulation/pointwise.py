@@ -14,6 +14,7 @@ from simshot.regression.scaling import Logarithms
 from simshot.simulators.base import Named
 
 MOST_POINTS = 1000
+EARLY = 0.02  # of a curve's duration: from then on, time counts by its logarithm
 WIDE_RATIO = 2.0  # of an input's highest value to its lowest, from which its logarithm is taken
 
 
@@ -34,8 +35,8 @@ class Scales:
 
     def __call__(self, x: Array, time: Array, points: Array) -> Array:
         columns = [(self.logs(x) - self.centre) / self.half_width, 2 * points - 1]
-        if self.duration_s:  # most happens early
-            columns.append(2 * np.sqrt(np.abs(time[:, None]) / self.duration_s) - 1)
+        if self.duration_s:
+            columns.append(np.log(EARLY + np.abs(time[:, None]) / self.duration_s) / 2 + 1)
         return np.hstack(columns)
 
     def of_cases(self, cases: Cases) -> Array:
@@ -60,7 +61,7 @@ class PointwiseEmulator(Emulator):
         """`results` is (cases, rows, results), or NaN."""
         z, y = scales.of_cases(cases), np.concatenate(results)
         solved = np.flatnonzero(np.isfinite(y).all(axis=1))
-        use = np.sort(np.random.default_rng(0).permutation(solved)[:MOST_POINTS])
+        use = np.sort(np.random.default_rng(0).permutation(solved)[:MOST_POINTS]) if not scales.duration_s else solved[-MOST_POINTS:]
         earlier = like.interpolators if like else [None] * y.shape[1]
         fits = [Interpolator.fit(z[use], each, old) for each, old in zip(y[use].T, earlier, strict=True)]
         return cls(*names, scales, fits)

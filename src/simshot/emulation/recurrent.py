@@ -9,17 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from simshot.data.rows import Array
-from simshot.emulation.local import LocalEmulator, polynomial
+from simshot.emulation.base import Emulator
 from simshot.emulation.memory import Memory
 from simshot.simulators.base import Named
 
 
 @dataclass(frozen=True)
-class RecurrentEmulator(LocalEmulator):
+class RecurrentEmulator(Emulator):
     memory: Memory
     centre: Array  # (inputs + results,)
     scale: Array
     reach: Array  # (2, results) standardised: it never goes beyond
+    focus: Array  # the point of the prior about which it holds
+    radius: float
     first_weights: Array  # (1 + inputs + parameters, results) for a first row with no measurement
     weights: Array  # (terms of the polynomial, features, results)
     errors: Array  # (results,)
@@ -36,7 +38,7 @@ class RecurrentEmulator(LocalEmulator):
         (u_centre, centre), (u_scale, scale) = (np.split(a, [x.shape[-1]]) for a in (self.centre, self.scale))
         blank = np.full(next(iter(start.values())).shape if start else (len(x), 1), np.nan)
         given = (np.stack([start.get(name, blank) for name in self.results], axis=-1) - centre) / scale
-        offsets = self.offsets(parameters, len(x))
+        offsets = _within(self.prior.points(parameters, len(x)) - self.focus, 1.1 * self.radius)
         return self.named(centre + scale * self.follow((x - u_centre) / u_scale, offsets, given))
 
     def follow(self, u: Array, offsets: Array, given: Array) -> Array:
@@ -54,8 +56,22 @@ class RecurrentEmulator(LocalEmulator):
             state = memory.advanced(state, u[:, row], found)
         return y
 
+    def nearest_valid(self, points: Array) -> Array:
+        """Beyond its cases a polynomial runs wild, and would offer fits that are false."""
+        return self.focus + _within(points - self.focus, self.radius)
+
     def error_variance(self, inputs: Named, time: Array, parameters: Named) -> Named:
         return self.named(np.tile(self.errors**2, (len(time), 1)))
 
     def typical_errors(self) -> Array:
         return self.errors
+
+
+def _within(offsets: Array, radius: float) -> Array:
+    return offsets / np.maximum(np.linalg.norm(offsets, axis=-1, keepdims=True) / radius, 1)
+
+
+def polynomial(offsets: Array) -> Array:
+    """(cases, terms): 1, each offset, and their products."""
+    first, second = np.triu_indices(offsets.shape[1])
+    return np.column_stack([np.ones(len(offsets)), offsets, offsets[:, first] * offsets[:, second]])

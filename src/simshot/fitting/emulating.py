@@ -20,9 +20,9 @@ from simshot.models.base import Context
 from simshot.models.physics import joint_calibration, least_squares_point
 
 # For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
-ROUNDS = ((0.3, 1.0), (0.45, 0.1), (0.6, 0.06), (0.8, 0.04), (1.0, 0.03))
-ROUNDS_ON_A_RECORD = ((0.1, 1.0), (0.75, 0.025), (1.0, 0.02))
-LOCATING = 0.55  # the share by which the parameters must have been located on the record
+ROUNDS = ((0.3, 1.0), (0.45, 0.08), (0.6, 0.05), (0.8, 0.04), (1.0, 0.03))
+ROUNDS_ON_A_RECORD = ((0.08, 1.0), (0.7, 0.04), (0.85, 0.03), (1.0, 0.025))
+LOCATING = 0.5  # the share by which the parameters must have been located on the record
 EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
