@@ -25,6 +25,7 @@ from simshot.fitting.setup import Setup
 from simshot.fitting.table import Table
 from simshot.fitting.whole import fit_all
 from simshot.process import FileFormat, Process
+from simshot.process.kinds import KINDS
 from simshot.runtime.progress import say
 from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
 from simshot.simulators.base import Simulator
@@ -58,7 +59,10 @@ def fit(
     if isinstance(simulator, str | Path | pd.DataFrame):  # so that the candidates suit a table
         settings |= {"simulator": "table", "simulator.table": "given"}
     needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
-    config = compose_in_memory(*_drafted(train, outputs, needed, settings, bool(test)))
+    settings, drafted = _drafted(train, outputs, needed, settings, bool(test))
+    if drafted and getattr(simulator, "has_state", False) and _has_memory(drafted, settings):
+        settings.setdefault("process.start_rows", 1)  # so that its runs start from the measured outputs
+    config = compose_in_memory(settings, drafted)
     if config.workers.ray:
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
@@ -122,6 +126,10 @@ def _drafted(
     tags = [flat.get(f"process.variables.{name}.tag") for name in roles]
     _tell_left_out({name: why for name, why in draft.left_out.items() if name not in [*roles, *tags]})
     return flat, draft.process
+
+
+def _has_memory(drafted: Process, settings: Mapping[str, Any]) -> bool:
+    return KINDS.get(settings.get("process.kind", drafted.kind), drafted.traits).has_memory
 
 
 def _with_process_dotted(settings: Mapping[str, Any]) -> dict[str, Any]:

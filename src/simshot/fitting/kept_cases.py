@@ -11,6 +11,7 @@ from filelock import FileLock
 from simshot.predictor.fingerprint import simulator_fingerprint
 from simshot.runtime.digests import digest
 from simshot.runtime.files import JsonFolder
+from simshot.runtime.snapshots import snapshot
 from simshot.simulators.base import Simulator
 
 _IN_MEMORY: dict[int, dict[str, dict[str, Any]]] = {}  # by instance, and then by its state
@@ -34,5 +35,5 @@ def in_memory(simulator: Simulator) -> AbstractContextManager[MutableMapping[str
     if id(simulator) not in _IN_MEMORY:
         finalize(simulator, _IN_MEMORY.pop, id(simulator))
     attributes = {name: value for name, value in vars(simulator).items() if not name.startswith("_")}
-    state = digest(fingerprint, repr(attributes))
+    state = digest(fingerprint, snapshot(attributes).hex())
     return nullcontext(_IN_MEMORY.setdefault(id(simulator), {}).setdefault(state, {}))

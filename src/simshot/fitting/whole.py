@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from simshot.adapters.base import Adapter
+from simshot.adapters.tally import TALLY
 from simshot.data.load import Source
 from simshot.fitting.candidates import build_candidates
 from simshot.fitting.evaluation import evaluate
@@ -31,4 +33,6 @@ def fit_all(
     candidates = build_candidates(setup, query.training, support.about["bounds"], pretrained.network)
     studies = tune(setup, candidates, query.training)
     selection = select(setup, candidates, studies, query.training)
+    if isinstance(setup.simulator, Adapter):
+        setup.progress.say(*TALLY.notes())
     return evaluate(setup, Trained(query, support, pretrained, studies, selection))

@@ -31,6 +31,12 @@ def named_files(settings: Mapping[str, Any], root: Path) -> list[Path]:
     return [*files, *(module for file in files for module in script_modules(file))]
 
 
+def project_files(settings: Mapping[str, Any], root: Path) -> dict[str, Path]:
+    """Those of them that lie in the project's folder, by their paths there."""
+    files = (Path(os.path.normpath(file)) for file in named_files(settings, root))
+    return {file.relative_to(root).as_posix(): file for file in files if file.is_relative_to(root)}
+
+
 def sources_digest(settings: Mapping[str, Any], root: Path) -> str:
     """Changes when any of those does, or the version of a library that the user's part of them imports."""
     code, files = named_code(settings), named_files(settings, root)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, chdir
 from functools import partial
 
 from simshot.config.project import TEMPLATE
@@ -13,6 +13,7 @@ from simshot.runtime.workers import local_workers, worker_count
 from simshot.simulators.base import Simulator
 from simshot.simulators.columns import Columns
 from simshot.simulators.loading import build_simulator
+from simshot.simulators.named import named_code, project_files
 from simshot.stages import layout
 from simshot.stages.job import Job
 from simshot.stages.journals import ProjectJournals
@@ -29,7 +30,9 @@ def setup(job: Job) -> Setup:
 
 def setup_with_simulator(job: Job) -> Setup:
     wanted = job.config.simulator
-    return _setup(job, build_simulator(wanted) if "_target_" in wanted else Columns.of(job.process))
+    with chdir(job.root):  # which its paths are relative to
+        simulator = build_simulator(wanted) if "_target_" in wanted else Columns.of(job.process)
+    return _setup(job, simulator)
 
 
 def _setup(job: Job, simulator: Simulator | None) -> Setup:
@@ -46,7 +49,10 @@ def workers(job: Job) -> AbstractContextManager[Executor]:
 def ray_workers(jobs: Sequence[Job]) -> Executor:
     """Workers that have the code of every stage of these jobs."""
     settings = [job.read(layout.CONFIG) for job in jobs]
-    entries = [entry for each in settings for entry in (each["simulator"], *each["candidates"].values())]
+    entries = [entry for each in settings for entry in each["candidates"].values()]
     targets = [entry["_target_"] for entry in entries if "_target_" in entry]
-    pipeline = {"simshot/project/dvc.yaml": TEMPLATE / "dvc.yaml"}  # where a wheel has it
-    return RayWorkers(str(jobs[0].config.workers.ray), jobs[0].root, targets, pipeline)
+    files = {"simshot/project/dvc.yaml": TEMPLATE / "dvc.yaml"}  # where a wheel has it
+    for each in settings:
+        targets += named_code(each["simulator"])
+        files |= project_files(each["simulator"], jobs[0].root)
+    return RayWorkers(str(jobs[0].config.workers.ray), jobs[0].root, targets, files)
