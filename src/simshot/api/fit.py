@@ -22,7 +22,7 @@ from simshot.data.reading.units import stem
 from simshot.errors import SimshotError
 from simshot.fitting.kept_cases import in_folder, in_memory
 from simshot.fitting.setup import Setup
-from simshot.fitting.table import Table
+from simshot.fitting.table import Table, declared_parameters
 from simshot.fitting.whole import fit_all
 from simshot.process import FileFormat, Process
 from simshot.process.kinds import KINDS
@@ -153,7 +153,7 @@ def _tell_left_out(reasons: dict[str, str]) -> None:
 def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulator | None, Table | None]:
     """The simulator, or else the exported table: from the argument, or else from the settings."""
     if isinstance(given, str | Path | pd.DataFrame):
-        return None, Table.of(given, config.simulator)
+        return None, Table(given, declared_parameters(config.simulator))
     if isinstance(given, type):
         raise SimshotError(f"Give an instance of the simulator, not its class: simulator={given.__name__}().")
     if given is not None:
@@ -162,7 +162,7 @@ def _physics(given: Simulator | Source | None, config: Config) -> tuple[Simulato
     if "_target_" in config.simulator:
         return build_simulator(config.simulator), None
     if table := config.simulator.get("table"):
-        return None, Table.of(table, config.simulator)
+        return None, Table(table, declared_parameters(config.simulator))
     return Columns.of(config.process), None
 
 

@@ -12,8 +12,10 @@ from simshot.data.reading.units import narrows, without_gauge
 from simshot.data.write import write_table
 from simshot.errors import SimshotError
 from simshot.fitting.query import input_ranges
+from simshot.fitting.table import declared_parameters
 from simshot.process import Process
 from simshot.runtime.progress import say
+from simshot.simulators.base import Parameter
 from simshot.stages.job import Job
 from simshot.stages.query import read_query
 from simshot.support.bounds import widened
@@ -29,13 +31,23 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     bounds = widened(
         job.process, input_ranges(job.config, read_query(job).training), job.config.support.widen
     )
-    table = _with_levels_named(cases_to_export(job.process, bounds, cases, job.config.seed), job.process)
+    table = cases_to_export(job.process, bounds, cases, job.config.seed, _parameters(job))
+    table = _with_levels_named(table, job.process)
     write_table(
         table.rename(columns={name: _header(job.process, name) for name in job.process.variables}), output
     )
     say(
         f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
     )
+
+
+def _parameters(job: Job) -> dict[str, Parameter]:
+    declared = declared_parameters(job.config.simulator)
+    if bare := [name for name, each in declared.items() if not each]:
+        raise SimshotError(
+            f"Give {bare[0]} a range in simulator.parameters: {{nominal: 1, low: 0.5, high: 2}}."
+        )
+    return {name: each for name, each in declared.items() if each}
 
 
 def _with_levels_named(table: pd.DataFrame, process: Process) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_simulator(simulator: Mapping[str, Any]) -> None:
-    if simulator and "_target_" not in simulator and simulator.keys() - {"parameters"} != {"table"}:
+    if simulator and "_target_" not in simulator and simulator.keys() - {"parameters", "table"}:
         raise SimshotError(
             "`simulator` needs either `_target_` (a Python class) or `table` (a file), with any `parameters`."
         )

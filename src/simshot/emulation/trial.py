@@ -13,8 +13,8 @@ from simshot.emulation.plan import Plan
 from simshot.errors import SimshotError
 
 BATCH_ENDS = (0, 1, 2, 6, 22, 70)  # growing, since a simulator that works on arrays is slow for one case
-# A fit asks for tens of thousands of rows. At these speeds, that is about two minutes.
-SLOW_CASE_S, SLOW_ROW_S = 2e-3, 2e-4
+# At these speeds, calling it directly for a small data set takes a few minutes.
+SLOW_CASE_S, SLOW_ROW_S = 5e-3, 1e-3
 LONG_BATCH_S = 0.3
 FEWEST_TO_REFUSE = 6
 WRONG_FACTOR, KELVIN = 20.0, 273.15
@@ -36,7 +36,7 @@ def try_out(plan: Plan, calls: Calls, cases: Cases) -> Trial:
         results, seconds = np.concatenate(found), calls.seconds(batch)
         fault = next(_faults(plan, calls, results), None)
         # The first call may load or compile something. Of a doubtful one that is quick, more is asked.
-        takes_long = first > 0 and seconds * len(batch) > LONG_BATCH_S and seconds > 10 * slow_s
+        takes_long = first > 0 and seconds * len(batch) > LONG_BATCH_S and seconds > 4 * slow_s
         if (takes_long and (not fault or end >= FEWEST_TO_REFUSE)) or (seconds < slow_s and not fault):
             break
     if fault:

@@ -21,8 +21,8 @@ from simshot.models.physics import joint_calibration, least_squares_point
 
 # For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
 ROUNDS = ((0.3, 1.0), (0.45, 0.08), (0.6, 0.05), (0.8, 0.04), (1.0, 0.03))
-ROUNDS_ON_A_RECORD = ((0.08, 1.0), (0.7, 0.04), (0.85, 0.03), (1.0, 0.025))
-LOCATING = 0.5  # the share by which the parameters must have been located on the record
+ROUNDS_ON_A_RECORD = ((0.22, 1.0), (0.75, 0.035), (1.0, 0.025))
+LOCATING = 0.58  # the share by which the parameters must have been located on the record
 EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
@@ -44,11 +44,10 @@ class Emulation:
         plan, foci, emulator = self.plan, [], None
         self._ask(first, workers, 1)
         for number, (share, radius) in enumerate(rounds(plan)[1:], start=2):
-            if plan.record and not foci:
-                foci = [self._located(plan.record, int(LOCATING * budget) - len(self.cases), workers, number)]
-            else:
-                emulator = self._fitted(foci, emulator)
-                foci = self._calibrated(emulator)
+            emulator = self._fitted(foci, emulator)
+            foci = self._calibrated(emulator)
+            if plan.record and number == 2:
+                foci = [self._located(plan.record, foci, int(LOCATING * budget), workers)]
             if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
         return self._fitted(foci, steps=LAST_STEPS)
@@ -93,7 +92,7 @@ class Emulation:
         importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)  # a quadratic errs with the cube
         return identify(self._names, plan.process, cases, results, centres.mean(axis=0), importance, steps)
 
-    def _located(self, record: Rows, runs: int, workers: Executor, number: int) -> Posterior:
+    def _located(self, record: Rows, hints: list[Posterior], most_runs: int, workers: Executor) -> Posterior:
         plan = self.plan
         outputs = [plan.simulator.results.index(name) for name in plan.process.outputs]
 
@@ -101,10 +100,11 @@ class Emulation:
             return results[:, : len(record), outputs] - record.targets
 
         def errors_at(points: Array) -> Array:
-            self._ask(plan.replaying(plan.at(points)), workers, number)
+            self._ask(plan.replaying(plan.at(points)), workers, 2)
             return errors(self.results[-len(points) :])
 
-        prior = Prior.of(plan.simulator.parameters)
+        errors_at(np.array([hint.point for hint in hints]))
+        prior, runs = Prior.of(plan.simulator.parameters), most_runs - len(self.cases)
         return locate(prior, errors_at, self.cases.points, errors(self.results), runs)
 
     def _calibrated(self, emulator: Emulator) -> list[Posterior]:
@@ -115,7 +115,7 @@ class Emulation:
         joint = joint_calibration(context, rows).posterior
         return [joint, replace(joint, point=least_squares_point(context, rows))]
 
-    def _chosen(self, emulator: Emulator | None, foci: list[Posterior], radius: float, count: int) -> Cases:
+    def _chosen(self, emulator: Emulator, foci: list[Posterior], radius: float, count: int) -> Cases:
         if not isinstance(emulator, PointwiseEmulator):
             return self.plan.around(foci, radius, count)
         pool = self.plan.around(foci, radius, max(POOL, 3 * count))

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from simshot.adapters.base import Adapter
+from simshot.adapters.tally import TALLY
 from simshot.emulation.base import Emulator
 from simshot.emulation.calls import Calls
 from simshot.emulation.plan import Plan
@@ -18,7 +20,7 @@ from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support, make_support
 from simshot.fitting.table import Table, emulate_table
 from simshot.simulators.base import Simulator
-from simshot.simulators.origin import is_built_in
+from simshot.simulators.origin import is_called_directly
 from simshot.simulators.replay import named_inputs
 from simshot.support.bounds import Bounds, widened
 
@@ -54,6 +56,12 @@ def support_and_emulator(
     return replace(support, about=support.about | found), emulator
 
 
+def tell_failures(setup: Setup) -> None:
+    """Of an adapter that is called directly."""
+    if isinstance(setup.simulator, Adapter):
+        setup.progress.say(*TALLY.notes())
+
+
 def _check_names(setup: Setup, simulator: Simulator) -> None:
     process = setup.process
     if missing := [name for name in process.outputs if name not in simulator.results]:
@@ -72,7 +80,7 @@ def _emulated(
     setup: Setup, simulator: Simulator, training: Training, ranges: Bounds
 ) -> tuple[Emulator, dict[str, Any]] | None:
     settings, wanted = setup.settings, setup.settings.budget.calls
-    if is_built_in(type(simulator).__module__) and not isinstance(wanted, int):
+    if is_called_directly(type(simulator).__module__, wanted):
         return None
     rows, bounds = (
         screen_of(settings, training)(training.rows).rows,

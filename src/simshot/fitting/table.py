@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -32,11 +32,11 @@ class Table:
         default_factory=dict
     )  # None: as far as its column goes
 
-    @classmethod
-    def of(cls, source: Source, settings: Mapping[str, Any]) -> Self:
-        """`settings` are the simulator's."""
-        declared = _Declared.parse({"parameters": settings.get("parameters") or []}, "simulator").parameters
-        return cls(source, dict.fromkeys(declared) if isinstance(declared, list) else declared)
+
+def declared_parameters(settings: Mapping[str, Any]) -> Mapping[str, Parameter | None]:
+    """From the simulator's settings."""
+    declared = _Declared.parse({"parameters": settings.get("parameters") or []}, "simulator").parameters
+    return dict.fromkeys(declared) if isinstance(declared, list) else declared
 
 
 def emulate_table(setup: Setup, table: Table) -> tuple[Emulator, dict[str, Any]] | None:

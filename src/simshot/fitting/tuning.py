@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from simshot.data.rows import Rows
+from simshot.emulation.base import Emulator
 from simshot.fitting import split
 from simshot.fitting.candidates import Candidates
 from simshot.fitting.query import Training, screen_of
 from simshot.fitting.setup import Setup
 from simshot.fitting.studies import journal_of, search
 from simshot.models.base import Candidate
+from simshot.predictor.fingerprint import simulator_fingerprint
 from simshot.runtime.files import as_json
 from simshot.search.sweep import sweep_iterations
 
@@ -41,6 +43,8 @@ def _study(
     identity: list[Any] = [entry, rows.digest()]
     if candidate.uses_simulator:
         identity += [settings.calibration.starts, context.bounds]
+    if candidate.uses_simulator and isinstance(context.simulator, Emulator):
+        identity.append(simulator_fingerprint(context.simulator))
     if entry.get("needs_pretraining") and context.pretrained:
         network = context.pretrained
         identity += [[getattr(network, field.name) for field in fields(network) if field.name != "process"]]

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from simshot.adapters.base import Adapter
-from simshot.adapters.tally import TALLY
 from simshot.data.load import Source
 from simshot.fitting.candidates import build_candidates
 from simshot.fitting.evaluation import evaluate
@@ -14,7 +12,7 @@ from simshot.fitting.refit import Trained
 from simshot.fitting.results import Results
 from simshot.fitting.selection import select
 from simshot.fitting.setup import Setup
-from simshot.fitting.stand_in import support_and_emulator
+from simshot.fitting.stand_in import support_and_emulator, tell_failures
 from simshot.fitting.table import Table
 from simshot.fitting.tuning import tune
 from simshot.predictor.predictor import Predictor
@@ -33,6 +31,5 @@ def fit_all(
     candidates = build_candidates(setup, query.training, support.about["bounds"], pretrained.network)
     studies = tune(setup, candidates, query.training)
     selection = select(setup, candidates, studies, query.training)
-    if isinstance(setup.simulator, Adapter):
-        setup.progress.say(*TALLY.notes())
+    tell_failures(setup)
     return evaluate(setup, Trained(query, support, pretrained, studies, selection))

@@ -7,6 +7,7 @@ from simshot.runtime.digests import digest, path_digest
 from simshot.runtime.files import write_json
 from simshot.runtime.sources import code_digest
 from simshot.simulators.named import sources_digest
+from simshot.simulators.origin import is_called_directly
 from simshot.stages import layout
 from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
@@ -24,6 +25,8 @@ def run(job: Job) -> None:
             code = code_digest([f"simshot.stages.{stage}", *_targets(sections)], job.root)
             data = [path_digest(job.user_file(name)) for name in files.get(stage, [])]
             data += [simulator] * ("simulator" in names)
+            if stage == "support" and _may_be_emulated(job):  # where the labels lead
+                data.append(settings["fingerprint"]["query"])
             settings["fingerprint"][stage] = digest(code, data, sections)
     # The model folder holds a copy of the code that predicts.
     copied = ["simshot.tracking.folder", "simshot.tracking.pyfunc", *_targets(settings["candidates"])]
@@ -32,6 +35,11 @@ def run(job: Job) -> None:
     )
     settings["fingerprint"] |= {section: digest(settings[section]) for section in ("process", "candidates")}
     write_json(job.out / layout.CONFIG, settings)
+
+
+def _may_be_emulated(job: Job) -> bool:
+    target = job.config.simulator.get("_target_")
+    return bool(target) and not is_called_directly(str(target), job.config.budget.calls)
 
 
 def _targets(node: Any) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Journals on disk, so that a study survives being killed and is shared between runs."""
 
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from simshot.fitting.setup import Journal, Journals
 from simshot.models.base import Model
 from simshot.predictor import storage
 from simshot.runtime.digests import digest
-from simshot.runtime.files import publishing, read_json, remove, write_json
+from simshot.runtime.files import JsonFolder, publishing, remove
 from simshot.runtime.sources import code_digest
 from simshot.simulators.named import sources_digest
 from simshot.stages.job import Job
@@ -38,32 +38,20 @@ class ProjectJournals(Journals):
             yield FolderJournal(folder)
 
 
-@dataclass(frozen=True, eq=False)
-class FolderJournal(MutableMapping[str, Any]):
-    """A model is a folder, and anything else a JSON file. Each appears only when it is whole."""
-
-    folder: Path
+class FolderJournal(JsonFolder):
+    """A model is a folder, which appears only when it is whole."""
 
     def __getitem__(self, name: str) -> Any:
-        if (self.folder / name).is_dir():
-            return storage.load(self.folder / name)
-        if (file := self.folder / f"{name}.json").is_file():
-            return read_json(file)
-        raise KeyError(name)
+        return (
+            storage.load(self.folder / name) if (self.folder / name).is_dir() else super().__getitem__(name)
+        )
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if isinstance(value, Model):
-            with publishing(self.folder / name) as draft:
-                storage.save(value, draft)
-        else:
-            write_json(self.folder / f"{name}.json", value)
+        if not isinstance(value, Model):
+            return super().__setitem__(name, value)
+        with publishing(self.folder / name) as draft:
+            storage.save(value, draft)
 
     def __delitem__(self, name: str) -> None:
-        for path in (self.folder / name, self.folder / f"{name}.json"):
-            remove(path)
-
-    def __iter__(self) -> Iterator[str]:
-        return (path.name.removesuffix(".json") for path in self.folder.glob("[!.]*"))
-
-    def __len__(self) -> int:
-        return len(list(iter(self)))
+        remove(self.folder / name)
+        super().__delitem__(name)

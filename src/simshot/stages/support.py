@@ -8,7 +8,7 @@ from simshot.config.project import lasting
 from simshot.data.rows import write_rows
 from simshot.fitting.kept_cases import in_folder
 from simshot.fitting.stand_in import support_and_emulator
-from simshot.fitting.table import Table
+from simshot.fitting.table import Table, declared_parameters
 from simshot.predictor import storage
 from simshot.runtime.files import write_json
 from simshot.runtime.workers import worker_count
@@ -20,7 +20,7 @@ CASES = ".simshot/cases"
 
 def run(job: Job) -> None:
     config, named = job.config, job.config.simulator.get("table")
-    table = Table.of(job.user_file(named), config.simulator) if named else None
+    table = Table(job.user_file(named), declared_parameters(config.simulator)) if named else None
     setup = replace(
         compute.setup_with_simulator(job),
         cases=partial(in_folder, lasting(job.root / Path(config.budget.folder or CASES).expanduser())),

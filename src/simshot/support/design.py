@@ -1,5 +1,6 @@
 """Choosing the cases to simulate, and simulating them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.stats import qmc
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.process import Process
-from simshot.simulators.base import NOTHING, Named, Simulator
+from simshot.simulators.base import NOTHING, Named, Parameter, Simulator
 from simshot.simulators.replay import replay, stack
 from simshot.support.bounds import TIME, Bounds
 
@@ -40,17 +41,21 @@ def design(process: Process, bounds: Bounds, count: int, seed: int) -> Rows:
     return Rows.of(process, low + unit * (high - low), time=time, run=np.arange(runs).repeat(length))
 
 
-def cases_to_export(process: Process, bounds: Bounds, count: int, seed: int) -> pd.DataFrame:
-    """A Latin hypercube of the free inputs, with blank columns for an outside simulator's results."""
+def cases_to_export(
+    process: Process, bounds: Bounds, count: int, seed: int, parameters: Mapping[str, Parameter]
+) -> pd.DataFrame:
+    """A Latin hypercube of the free inputs and the parameters, with blank columns for the results."""
     free = process.with_role("manipulated", "disturbance")
     limits = {name: bounds[name] for name in free}
     if process.traits.time_is_input and process.time:
         limits[process.time] = (0.0, bounds[TIME][1] / process.seconds_per_time_unit)
     low, high = np.array(list(limits.values())).T
-    cases = pd.DataFrame(
-        low + qmc.LatinHypercube(len(low), seed=seed).random(count) * (high - low), columns=list(limits)
-    )
-    return cases.reindex(columns=[*limits, *process.with_role("reading", "output")])
+    unit = qmc.LatinHypercube(len(limits) + len(parameters), seed=seed).random(count)
+    cases = pd.DataFrame(low + unit[:, : len(limits)] * (high - low), columns=list(limits))
+    for shares, (name, declared) in zip(unit[:, len(limits) :].T, parameters.items(), strict=True):
+        spaced = np.geomspace if declared.low > 0 else np.linspace  # as its prior is
+        cases[name] = spaced(declared.low, declared.high, count)[shares.argsort().argsort()]
+    return cases.reindex(columns=[*cases, *process.with_role("reading", "output")])
 
 
 def steps_and_ramps(length: int, memory: int, rng: np.random.Generator) -> Array:

@@ -23,7 +23,7 @@ from simshot.operating.planning.listed import without_results
 from simshot.operating.planning.suggest import check_count, suggest
 from simshot.process import Process
 from simshot.simulators.base import Simulator
-from simshot.simulators.origin import is_built_in
+from simshot.simulators.origin import is_called_directly
 from simshot.simulators.replay import simulated_readings
 from simshot.support.bounds import TIME, Bounds, data_ranges
 from simshot.support.design import design, simulate
@@ -117,7 +117,7 @@ def _stand_in(setup: Setup, plan: Plan) -> Simulator:
     """The simulator itself if it is fast; or else an emulator, from cases all over the ranges."""
     simulator, wanted = plan.simulator, setup.settings.budget.calls
     is_rationed = isinstance(wanted, int)
-    if wanted == "unlimited" or (is_built_in(type(simulator).__module__) and not is_rationed):
+    if wanted == "unlimited" or is_called_directly(type(simulator).__module__, wanted):
         return simulator
     cases = plan.everywhere(min(wanted, MOST_CASES) if isinstance(wanted, int) else MOST_CASES)
     with setup.cases(simulator) as store:
