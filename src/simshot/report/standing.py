@@ -127,7 +127,7 @@ def _doubts(results: Results, accuracies: list[Accuracy], unproven: list[str]) -
         ],
         "No measurement has tested {}.": [name for name in results.process.outputs if name not in scored],
     }
-    doubts = ["The plant has drifted."] * bool(results.drift)
+    doubts = ["The plant has drifted, and may again: keep checking the model."] * bool(results.drift)
     doubts += [sentence.format(some(names)) for sentence, names in about_outputs.items() if names]
     if failed := max(score["failed"] for score in results.test_scores.values()):
         doubts.append(f"The model gave no prediction for {count(failed, 'test result')}.")
