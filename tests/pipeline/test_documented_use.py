@@ -27,6 +27,9 @@ def test_the_tutorial_leads_from_a_messy_export_to_advice(project):
         if language == "diff":
             old, new = ("\n".join(line[1:] for line in lines[1:] if line[0] != sign) for sign in "+-")
             project.edit(lines[0].removeprefix("--- "), old, new)
+        elif language in ("python", "yaml"):
+            (file := project / lines[0].removeprefix("# ")).parent.mkdir(exist_ok=True)
+            file.write_text(text, encoding="utf-8")
         elif language == "text":
             assert [line for line in lines if line not in printed] == [], printed
         else:
@@ -100,13 +103,13 @@ def test_designed_cases_come_back_as_an_exported_table(project, kind):
     cases.loc[:4, conversion.name] = -32767
     cases.loc[5:7, "Status"] = "Not converged"
     cases.sort_values(temperature.name).to_csv(project / "cases.csv", index=False)
-    project.run_here(*run[2:], "out=out", "model=auto", "model.contenders=[fsl_lstm,calibrated]")
+    project.run_here(*run[2:], "out=out", "model=auto", "model.contenders=[fsl_lstm,residual]")
 
     assert "8 failed cases of 200" in project.read("out/stages/support/about.json")["notes"][0]
     support = pd.read_parquet(project / "out/stages/support/rows.parquet").groupby("_run")
     assert (support["feed"].nunique() == 1).all()  # no run goes from one case to the next
     np.testing.assert_allclose(np.sort(support["feed"].first()), np.sort(feed[8:]), rtol=1e-5)
-    assert {"fsl_lstm", "calibrated"} & set(project.read("out/metrics.json")["test"]) == {"fsl_lstm"}
+    assert {"fsl_lstm", "residual", "simulator"} <= set(project.read("out/metrics.json")["test"])
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def identify(
         scale=scale,
         reach=_reach(np.concatenate(y)),
         focus=focus,
-        radius=2 * float(np.sqrt(runs.importance @ (runs.offsets**2).sum(axis=1))) or 1.0,
+        radius=1.6 * float(np.sqrt(runs.importance @ (runs.offsets**2).sum(axis=1))) or 1.0,
         first_weights=np.linalg.lstsq(np.column_stack([np.ones(len(u)), u[:, 0], runs.offsets]), y[:, 0])[0],
         weights=np.empty(0),
         errors=np.empty(0),

@@ -61,7 +61,7 @@ class PointwiseEmulator(Emulator):
         """`results` is (cases, rows, results), or NaN."""
         z, y = scales.of_cases(cases), np.concatenate(results)
         solved = np.flatnonzero(np.isfinite(y).all(axis=1))
-        use = np.sort(np.random.default_rng(0).permutation(solved)[:MOST_POINTS]) if not scales.duration_s else solved[-MOST_POINTS:]
+        use = solved[-MOST_POINTS:]  # the latest lie nearest to the calibration
         earlier = like.interpolators if like else [None] * y.shape[1]
         fits = [Interpolator.fit(z[use], each, old) for each, old in zip(y[use].T, earlier, strict=True)]
         return cls(*names, scales, fits)

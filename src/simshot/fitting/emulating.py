@@ -21,7 +21,7 @@ from simshot.models.physics import joint_calibration, least_squares_point
 
 # For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
 ROUNDS = ((0.3, 1.0), (0.45, 0.08), (0.6, 0.05), (0.8, 0.04), (1.0, 0.03))
-ROUNDS_ON_A_RECORD = ((0.22, 1.0), (0.75, 0.035), (1.0, 0.025))
+ROUNDS_ON_A_RECORD = ((0.22, 1.0), (0.75, 0.025), (1.0, 0.02))
 LOCATING = 0.58  # the share by which the parameters must have been located on the record
 EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
 POOL = 500

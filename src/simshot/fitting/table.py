@@ -11,7 +11,7 @@ from simshot.calibration.prior import Prior
 from simshot.data.load import Source, load_cases
 from simshot.emulation.base import Emulator
 from simshot.emulation.cases import Cases
-from simshot.emulation.pointwise import PointwiseEmulator, Scales
+from simshot.emulation.pointwise import MOST_POINTS, PointwiseEmulator, Scales
 from simshot.errors import SimshotError
 from simshot.fitting.setup import Setup
 from simshot.process import Process, Settings, Variable
@@ -53,15 +53,18 @@ def emulate_table(setup: Setup, table: Table) -> tuple[Emulator, dict[str, Any]]
         return None
     x, y = (np.column_stack([columns[name] for name in names]) for names in (inputs, results))
     points = Prior.of(parameters).points(columns, len(x))
-    cases = Cases(x[:, None], rows.time[:, None], points, np.full_like(y, np.nan))
+    some = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]  # a table is often sorted
+    cases = Cases(x[:, None], rows.time[:, None], points, np.full_like(y, np.nan))[some]
     scales = Scales.of(np.array([x.min(axis=0), x.max(axis=0)]), float(rows.time.max()))
-    emulator = PointwiseEmulator.fit((tuple(inputs), tuple(results), parameters), scales, cases, y[:, None])
+    emulator = PointwiseEmulator.fit(
+        (tuple(inputs), tuple(results), parameters), scales, cases, y[some, None]
+    )
     if (emulator.typical_errors() > NOISY * y.std(axis=0)).any():
         setup.progress.say(
             "The table's inputs do not explain its results well. If its cases also vary parameters, name "
             "those columns in simulator.parameters. Otherwise, add cases."
         )
-    return emulator, {"calls": len(x), "failed": 0, "reason": ""}
+    return emulator, {"calls": len(cases), "failed": 0, "reason": ""}
 
 
 def _with_parameters(process: Process, table: Table) -> Process:
