@@ -115,8 +115,11 @@ def measure() -> list[dict]:
                 print(refusal, file=sys.stderr)
     every = {key: np.array([each[key] for each in trials.values()]) for key in next(iter(trials.values()))}
 
+    def name_of_worst(key):
+        return f"`{list(trials)[np.nanargmax(every[key])]}`"
+
     def worst(key):
-        return f"most {np.nanmax(every[key]):,.4g}, `{list(trials)[np.nanargmax(every[key])]}`"
+        return f"most {np.nanmax(every[key]):.3g}, {name_of_worst(key)}"
 
     def beside(each):
         real = f"{each['real']:.2f} × on" if each["in range"] else "no figure on"
@@ -132,7 +135,9 @@ def measure() -> list[dict]:
     return [
         figure("Exported", 100 * share, "%", peer=f"refused: {', '.join(refused) or 'none'}"),
         figure("Added error over the model's own on test rows, median", np.nanmedian(every["real"]), "×"),
-        figure("The same, worst task", np.nanmax(every["real"]), "×", most=MOST_ADDED, peer=worst("real")),
+        figure(
+            "The same, worst task", np.nanmax(every["real"]), "×", most=MOST_ADDED, peer=name_of_worst("real")
+        ),
         figure("RMSE over the model's, out of range too", gmean(every["rmse"]), "×", peer=worst("rmse")),
         figure("Coverage of the 90% interval, mean", 100 * every["coverage"].mean(), "%", peer=own),
         figure("Its width over the model's", gmean(every["width"]), "×", peer=worst("width")),

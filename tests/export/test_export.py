@@ -128,3 +128,36 @@ def test_a_model_of_format_1_is_refused(tmp_path):
     shutil.unpack_archive(Path(__file__).parents[1] / "predictor" / "format_1.zip", tmp_path)
     with pytest.raises(SimshotError, match="Fit it again"):
         simshot.load(tmp_path / "tanks").export(tmp_path / "model.onnx")
+
+
+def test_an_input_that_never_moved_is_in_range_only_where_it_stood(tmp_path):
+    variables = ROLES | {"c": {"role": "disturbance"}, "d": {"role": "disturbance"}}
+    model = fitted(linear_table(40).assign(c=5.0, d=0.0), {"kind": "steady", "variables": variables}, "ridge")
+    rows = pd.DataFrame({"a": 15.0, "b": 5.0, "c": [5.0, 6, 5], "d": [0.0, 0, 1]})
+    results = run_onnx(model.export(tmp_path / "model.onnx").path, rows)
+    assert results["at_fault"].tolist() == [-1, 2, 3]
+    np.testing.assert_allclose(results["prediction"][:, 0], model.predict(rows)["y"], rtol=1e-6)
+    model.export(tmp_path / "model.xlsx")
+
+
+class Batch(simshot.Simulator):
+    inputs, results = ("a",), ("y", "hidden")
+
+    def steady(self, inputs, parameters):
+        return {"y": inputs["a"], "hidden": inputs["a"]}
+
+    def transient(self, inputs, time, parameters, start):
+        return {"y": inputs["a"] * time / 10, "hidden": inputs["a"] + time}
+
+
+def test_an_output_that_was_never_measured_has_no_interval(tmp_path):
+    table = pd.DataFrame({"run": np.arange(6).repeat(5), "t": np.tile(np.arange(1.0, 6), 6)})
+    table = table.eval("a = 10 + run * 5 % 6").eval("y = a * t / 10").assign(hidden=np.nan)
+    table["y"] += np.random.default_rng(0).normal(0, 0.2, 30)
+    variables = {"a": ROLES["a"], "y": ROLES["y"], "hidden": {"role": "output"}}
+    described = {"kind": "curve", "run": "run", "time": "t", "variables": variables}
+    exported = fitted(table, described, "simulator", Batch()).export(tmp_path / "model.onnx")
+    assert "It was never measured, so it has no interval." in str(exported)
+    results = run_onnx(exported.path, table)
+    np.testing.assert_allclose(results["prediction"][:, 1], table["a"] + table["t"])
+    assert np.isfinite(results["low"][:, 0]).all() and np.isnan(results["low"][:, 1]).all()

@@ -44,10 +44,10 @@ class Inventor:
         self.rng, self.record = np.random.default_rng(0), predictor.filled(predictor.rows)
         self.plant = self.record.coordinates(self.process)
         self.anchors = np.flatnonzero(vouched_for(self.process, self.record))
-        self.is_number = np.ones(self.plant.shape[1], bool)
+        self.is_free = np.ptp(self.plant, axis=0) > 0  # a level or a constant is only ever copied
         self.possible = np.empty((2, self.plant.shape[1]))
         for column in self.columns:
-            self.is_number[column.places] = not column.levels
+            self.is_free[column.places] &= not column.levels
             self.possible[:, column.places] = np.array(column.possible)[:, None]
         self.possible = np.maximum(self.possible, ranges.floor)
         self.box = np.clip(ranges.box, *self.possible)
@@ -92,7 +92,7 @@ class Inventor:
         angle, centre = self.rng.uniform(-1, 1, (runs, 1, 1)) * np.pi / 4, self.ranges.region.centre
         blend = centre + np.cos(angle) * (one - centre) + np.sin(angle) * (other - centre)
         seen = np.clip([self.plant.min(axis=0), self.plant.max(axis=0)], *self.box)
-        return np.where(self.is_number, np.clip(blend, *seen), one)
+        return np.where(self.is_free, np.clip(blend, *seen), one)
 
     def _walked(self, x: Array) -> Array:
         """(rows, coordinates) after a random walk that never leaves the range, and so fills it evenly."""
@@ -100,11 +100,11 @@ class Inventor:
         for step in range(WALK):
             one, other = self._stretches(2 * count, 1).reshape(2, count, width)
             if step % 2:  # along the inputs' correlation
-                tried = x + self.is_number * (one - other) * self.rng.random((count, 1)) ** 2
+                tried = x + self.is_free * (one - other) * self.rng.random((count, 1)) ** 2
             else:
                 anew = self.rng.random(x.shape) < max(1 / width, 4 / WALK)
-                anew[:, ~self.is_number] = self.rng.random((count, 1)) < 0.2  # levels change together
-                tried = np.where(anew, np.where(self.is_number, self.rng.uniform(*self.box, x.shape), one), x)
+                anew[:, ~self.is_free] = self.rng.random((count, 1)) < 0.2  # levels change together
+                tried = np.where(anew, np.where(self.is_free, self._within(self.box, count), one), x)
             x = np.where(self._in_range(tried)[:, None], tried, x)
         return x
 
@@ -123,7 +123,7 @@ class Inventor:
         jumps = self.rng.random((runs, length)) < pace
         jumps[:, 0] = True
         held = self._walked(x[jumps])[jumps.cumsum() - 1].reshape(x.shape)
-        return held + self.is_number * (x - held) * np.maximum(self.rng.uniform(-0.5, 0.5, (runs, 1, 1)), 0)
+        return held + self.is_free * (x - held) * np.maximum(self.rng.uniform(-0.5, 0.5, (runs, 1, 1)), 0)
 
     def _stretched(self, x: Array) -> Array:
         """So that a student does not go astray just outside the range."""
@@ -131,16 +131,19 @@ class Inventor:
         shifted = self.rng.random((runs, 1, width)) < max(1 / width, 0.2)
         shift = shifted * self.rng.normal(0, 0.25, (runs, 1, width)) * np.ptp(self.box, axis=0)
         wider = (x - self.ranges.region.centre) * self.rng.uniform(0, 0.5, (runs, 1, 1))
-        return np.clip(x + self.is_number * (wider + shift), *self.possible)
+        return np.clip(x + self.is_free * (wider + shift), *self.possible)
+
+    def _within(self, box: Array, count: int) -> Array:
+        return self.rng.uniform(box[0], box[1], (count, box.shape[1]))
 
     def _starts(self, usual: Array) -> Array:
-        """Two runs in three have a measured start: a result of the plant's, or anywhere in their range."""
-        starts = np.full((len(usual), len(self.process.outputs)), np.nan)
-        if self.process.start_rows:
-            labels = self.record.y[np.isfinite(self.record.y).all(axis=1)]
-            starts = self.rng.uniform(*self.ranges.start_box, starts.shape)
-            if len(labels):
-                starts[usual] = self.rng.choice(labels, usual.sum())
-            starts = np.clip(starts, *limits(output_columns(self.process)))
-            starts[np.arange(len(usual)) // 2 % 3 == 0] = np.nan
-        return starts
+        """Two runs in three have a measured start. A usual one lies near a start of the plant's own."""
+        if not self.process.start_rows:
+            return np.full((len(usual), len(self.process.outputs)), np.nan)
+        box, own = self.ranges.start_box, self.record.given[np.isfinite(self.record.given).all(axis=1)]
+        starts = self._within(box, len(usual))
+        if len(own):
+            near = self.rng.choice(own, len(usual)) + (starts - box.mean(axis=0)) / 3
+            starts[usual] = np.clip(near, *box)[usual]
+        starts[np.arange(len(usual)) // 2 % 3 == 0] = np.nan
+        return np.clip(starts, *limits(output_columns(self.process)))

@@ -12,7 +12,7 @@ from simshot.data.rows import Array
 Operand: TypeAlias = "Value | Array | float"
 
 # A truth is 1 or 0. Arguments are (runs, width), and one of width 1 serves every place.
-NUMPY: dict[str, Callable[..., Array]] = {
+NUMPY: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "subtract": np.subtract,
     "multiply": np.multiply,
@@ -27,7 +27,7 @@ NUMPY: dict[str, Callable[..., Array]] = {
     "above": lambda a, b: 1.0 * (a > b),
     "equal": lambda a, b: 1.0 * (a == b),
     "known": lambda a: 1.0 - np.isnan(a),
-    "where": lambda truth, a, b: np.where(truth != 0, a, b),
+    "where": np.where,
     "largest": lambda a: a.max(axis=1, keepdims=True),
     "place_of_largest": lambda a: 1.0 * a.argmax(axis=1, keepdims=True),
     "join": lambda *parts: np.concatenate(parts, axis=1),

@@ -49,7 +49,7 @@ class Answers:
     @cached_property
     def answered(self) -> Array:
         """(runs, rows)"""
-        return np.isfinite(self.mean).all(axis=-1)
+        return np.asarray(np.isfinite(self.mean).all(axis=-1))
 
     @cached_property
     def groups(self) -> tuple[Array, Array]:
