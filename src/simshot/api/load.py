@@ -18,7 +18,7 @@ def load(model: str | Path) -> Predictor:
 
     This runs the source code that the model carries, so open only models that you trust.
     """
-    if str(model).startswith(REGISTRY_SCHEMES):
+    if is_registered(model):
         from simshot.tracking.registry import fetch_registered
 
         return _opened(fetch_registered(str(model)))
@@ -30,6 +30,10 @@ def load(model: str | Path) -> Predictor:
         f"There is no simshot model in '{named}'. Name a run's model folder, such as out/model, "
         "or a registry address, such as models:/glycerin@champion."
     )
+
+
+def is_registered(model: str | Path) -> bool:
+    return str(model).startswith(REGISTRY_SCHEMES)
 
 
 def _opened(folder: Path) -> Predictor:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from simshot.api.summary import summary
 from simshot.data.load import Source
@@ -15,6 +16,7 @@ from simshot.errors import SimshotError
 from simshot.predictor import predictor, storage
 from simshot.predictor.folder import DATA_FOLDER, DESCRIPTION, own_entries
 from simshot.runtime.files import as_json, write_text
+from simshot.runtime.progress import say
 
 if TYPE_CHECKING:
     from simshot.operating.advice.answer import Advice
@@ -81,6 +83,19 @@ class Predictor(predictor.Predictor):
         from simshot.operating.drift.check import check
 
         return check(self, data)
+
+    def update(self, data: Source | Sequence[Source]) -> Self:
+        """A model that has also learnt the results in `data`. This one stays as it is."""
+        from simshot.operating.update.account import account, updated_results
+        from simshot.operating.update.update import update
+
+        with threadpool_limits(1):  # as in a fit: results must not depend on the number of cores
+            found = update(self, data)
+        if not found:
+            say("The model has already learnt every one of these results, and stays as it is.")
+            return self
+        say(*account(self, found))
+        return self.around(found.predictor, self.results and updated_results(self.results, self, found))
 
     def suggest(self, count: int, among: Source | None = None, problem: str | None = None) -> pd.DataFrame:
         """The next tests to make, as a table to fill in and hand to `update`."""

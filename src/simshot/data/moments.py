@@ -1,4 +1,4 @@
-"""Naming a row to the user."""
+"""Naming a row, or an amount, to the user."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ def moment(process: Process, seconds: float, dated: bool) -> str:
 
 def are_counted(rows: Rows) -> bool:
     """Whether their times are only their places in the file, from zero."""
-    return bool(rows.time.min() >= 0 and rows.time.max() < 2 * len(rows) and not (rows.time % 1).any())
+    return bool(0 <= rows.time.min() < 3 and rows.time.max() < 2 * len(rows) and not (rows.time % 1).any())
 
 
 def row_name(process: Process, rows: Rows, row: int, dated: bool) -> str:
@@ -27,3 +27,7 @@ def row_name(process: Process, rows: Rows, row: int, dated: bool) -> str:
     when = moment(process, rows.time[row], dated)
     when = when.replace("T", " ").removesuffix(" 00:00:00") if dated else f"{process.time or 'row'} {when}"
     return when + f" of run {rows.run_name[row]}" * bool(process.run)
+
+
+def with_unit(process: Process, name: str, value: float) -> str:
+    return f"{value:.3g} {process.variables[name].unit or ''}".rstrip()

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from simshot.data.correlation import independent_count
-from simshot.data.rows import Array
+from simshot.data.rows import Array, Rows
 from simshot.fitting.validation import Comparison, Validated
 from simshot.models.average import AverageModel, average
 from simshot.regression.history import ages
@@ -17,6 +17,7 @@ from simshot.regression.history import ages
 AVERAGE = "average"
 TEMPERING = 0.4
 FEWEST_SAMPLES, MOST_SAMPLES = 4, 30  # however many labels agree, they are of one stretch of the plant's life
+CAUTION = 0.3  # the share of a weight that one update leaves as it is
 RESAMPLES = 200
 SMALLEST_WEIGHT = 0.05  # of the largest: a member costs time at every prediction
 
@@ -49,13 +50,30 @@ def combined(comparison: Comparison, plausibility: Mapping[str, float]) -> Valid
     return Validated(AverageModel(comparison.process, members, weights[used]), held_out, variance, judged)
 
 
+def reweighted(weights: Array, predicted: list[Array], rows: Rows) -> Array:
+    """The (members, outputs) `weights`, moved by each member's (rows, outputs) predictions of new labels."""
+    weights = weights.copy()
+    for output, errors in enumerate((np.array(predicted) - rows.targets).transpose(2, 0, 1)):
+        if (use := np.isfinite(errors).all(axis=0)).any():
+            errors, costs = errors[:, use], (errors[:, use] ** 2).sum(axis=1) + 1e-300
+            samples = _tempered_count(errors[costs.argmin()], rows.run[use], 0)
+            odds = weights[:, output] * (costs.min() / costs) ** (TEMPERING * samples / 2)
+            moved = (1 - CAUTION) * odds / (odds.sum() or 1) + CAUTION * weights[:, output]
+            weights[:, output] = moved / moved.sum()
+    return weights
+
+
+def _tempered_count(errors: Array, run: Array, added: float) -> float:
+    return 1 / (1 / (independent_count(errors, run) + added) + 1 / MOST_SAMPLES)
+
+
 def _weights(errors: Array, run: Array, fold: Array, prior: Array) -> Array:
     """(contenders,) from their (contenders, rows) errors in one output, which are NaN where not measured."""
     weights = prior
     if (measured := np.isfinite(errors[0])).any():
         errors, run, fold = errors[:, measured], run[measured], fold[measured]
         best = (errors**2).sum(axis=1).argmin()
-        samples = 1 / (1 / (independent_count(errors[best], run) + FEWEST_SAMPLES) + 1 / MOST_SAMPLES)
+        samples = _tempered_count(errors[best], run, FEWEST_SAMPLES)
         # A Bayesian bootstrap of the folds, so that one odd fold does not decide (Yao and others 2018).
         by_fold = np.array([np.bincount(fold, each**2) for each in errors])
         totals = np.random.default_rng(0).exponential(size=(RESAMPLES, by_fold.shape[1])) @ by_fold.T + 1e-300

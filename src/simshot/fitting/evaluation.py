@@ -19,16 +19,21 @@ from simshot.fitting.setup import Setup
 from simshot.models.average import first_findings
 from simshot.models.base import Model
 from simshot.models.belief import Question
-from simshot.models.loss import aad_by_run
+from simshot.models.loss import aad_by_output
+from simshot.models.validated import ValidatedModel
 from simshot.predictor.intervals import interval_scores
 from simshot.predictor.prediction import Prediction
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import as_json
-from simshot.screening.screen import Screen
+from simshot.screening.screen import Screen, Screened
 from simshot.simulators.replay import named_inputs
 
 MOST_SUPPORT_ROWS = 2000  # kept in the results, which need only show their spread
+TESTED_BEFORE = (
+    "That shows only in the test rows, and the scores are of the fit before it learnt them. Only later "
+    "results can test the final model: use `simshot check`."
+)
 LATEST_MEMORIES = 5  # more history than advice looks at
 
 
@@ -36,49 +41,50 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     """The predictor to ship, which has learnt the test rows too if simshot held them out itself."""
     process, query, selection = setup.process, trained.query, trained.selection
     champion, screen = selection.about["champion"], screen_of(setup.settings, query.training)
-    testing = _without_faults(screen, query.testing) if query.about["refit"] else query.testing
+    screened = screen(query.testing.rows) if query.about["refit"] else None  # all the rows
+    testing = _without_faults(screened, query.testing) if screened else query.testing
     rows, test = query.training.rows, testing.rows[testing.tested]
-    predictor = finish(setup, selection, query.training, trained.support, query.about["synthetic"])
+    predictor = finish(setup, selection, query.training, screen(rows).rows, trained)
     filled = predictor.filled(testing.rows)
     if setup.simulator:
         setup.simulator.check(named_inputs(process, filled.x))
-    prediction = predictor.predict_rows(testing.rows, wanted=testing.tested)[testing.tested]
+    # The bias is corrected from earlier results too, so their rows are predicted as well.
+    wanted = testing.tested | (testing.rows.labelled & predictor.bias_gains.any())
+    belief = predictor.belief(Question(testing.rows, wanted=wanted))
+    prediction = predictor.prediction(testing.rows, belief)[testing.tested]
     predicted = {
         name: prediction.mean if name == champion else _predicted(result.model, filled, testing.tested)
         for name, result in selection.results.items()
     }
     metrics = _metrics(process, trained, testing, predicted, prediction)
     if predictor.bias_gains.any():
-        corrected = predictor.predict_rows(testing.rows, correct_bias=True).mean[testing.tested]
+        corrected = predictor.prediction(testing.rows, belief, correct_bias=True).mean[testing.tested]
         metrics["test_bias_corrected"] = {champion: scores(process, test, corrected)}
-    samples = predictor.intervals.independent_samples
-    evaluation = {
-        "independent_samples": dict(zip(process.outputs, samples, strict=True)),
-        "domain": Counter(prediction.domain),
-        "departures": prediction.departures(process),
-    }
+    evaluation = trust(predictor, prediction)
     for name, score in metrics["test"][champion].items():
         error = f"RMSE {score['rmse']:.4g} in {process.label(name)}"
         setup.progress.say(f"  {champion} on {score['rows']} test rows: {error}")
 
-    if query.about["refit"]:
-        selection, training = refit(setup, trained)
+    if screened:
+        selection, training = refit(setup, trained, screened)
         rows = training.rows
-        predictor = finish(setup, selection, training, trained.support, query.about["synthetic"])
+        predictor = finish(setup, selection, training, screened.rows, trained)
     evaluation["findings"] = _findings(selection)
     setup.progress.say(*_unmatched(screen, rows))
-    evaluation["set_aside"] = selection.about["set_aside"]
+    evaluation |= {key: selection.about[key] for key in ("set_aside", "drift")}
+    if len(evaluation["drift"]) > len(trained.selection.about["drift"]):
+        evaluation["drift"] = [*evaluation["drift"], TESTED_BEFORE]
     if process.traits.whole_runs:
         held_out = {name: each.held_out for name, each in selection.results.items()}
-        evaluation["leave_one_run_out"] = _by_run(process, rows, held_out)
-        evaluation["test_by_run"] = _by_run(process, test, predicted)
+        evaluation["leave_one_run_out"] = aad_by_output(process, rows, held_out)
+        evaluation["test_by_run"] = aad_by_output(process, test, predicted)
 
     support = trained.support.rows
     return predictor, Results(
         process=process,
         train=query.training.rows,
         test=test,
-        latest=testing.rows[testing.rows.runs[-1]][-LATEST_MEMORIES * process.history_rows :],
+        latest=latest_rows(process, testing.rows),
         support=support and support[:: len(support) // MOST_SUPPORT_ROWS + 1],
         predictions=prediction.columns(process),
         rivals=predicted,
@@ -92,16 +98,40 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     )
 
 
+def latest_rows(process: Process, rows: Rows) -> Rows:
+    return rows[rows.runs[-1]][-LATEST_MEMORIES * process.history_rows :]
+
+
+def champion_scores(process: Process, test: Rows, prediction: Prediction) -> dict[str, dict[str, float]]:
+    """With those of its intervals."""
+    found = scores(process, test, prediction.mean)
+    for name, score in found.items():
+        column = process.outputs.index(name)
+        score |= interval_scores(
+            test.targets[:, column], prediction.low[:, column], prediction.high[:, column]
+        )
+    return found
+
+
+def trust(predictor: Predictor, prediction: Prediction) -> dict[str, Any]:
+    """What its intervals rest on, and where the test rows lie."""
+    process, samples = predictor.process, predictor.intervals.independent_samples
+    return {
+        "independent_samples": dict(zip(process.outputs, samples, strict=True)),
+        "domain": Counter(prediction.domain),
+        "departures": prediction.departures(process),
+    }
+
+
 def _predicted(model: Model, rows: Rows, tested: Array) -> Array:
     shown = rows.keeping_labels(model.reads_results)
-    if not model.knows_its_error:  # its folds' models need not be asked
-        return model.predict(shown)[tested]
+    model = model.model if isinstance(model, ValidatedModel) else model  # its folds' models need not be asked
     return model.belief(Question(shown, wanted=tested)).mean[tested]
 
 
-def _without_faults(screen: Screen, testing: Testing) -> Testing:
+def _without_faults(screened: Screened, testing: Testing) -> Testing:
     """A typo among the latest rows says nothing of the model. The refit sets the same faults aside."""
-    rows, screened = testing.rows, screen(testing.rows)
+    rows = testing.rows
     x = np.where(np.isnan(rows.x), np.nan, screened.blind.x)
     mended = (np.isfinite(x) & (x != rows.x)).any(axis=1)
     clean = replace(rows, x=x, y=screened.rows.y).keeping_labels(~(mended & testing.tested))
@@ -141,26 +171,12 @@ def _metrics(
         "validation": {name: model["scores"] for name, model in selection["models"].items()},
         "synthetic": trained.query.about["synthetic"],
     }
-    for name, score in metrics["test"][champion].items():
-        column = process.outputs.index(name)
-        ends = prediction.low[:, column], prediction.high[:, column]
-        score |= interval_scores(test.targets[:, column], *ends)
+    metrics["test"][champion] = champion_scores(process, test, prediction)
     if testing.noise_free is not None:
         truth = replace(test, y=testing.noise_free)
         metrics["test_noise_free"] = {name: scores(process, truth, each) for name, each in predicted.items()}
         metrics["noise_ceiling"] = scores(process, test, testing.noise_free)  # a perfect model's score
     return metrics
-
-
-def _by_run(process: Process, rows: Rows, predicted: dict[str, Array]) -> dict[str, Any]:
-    """{output: {model: {run: AAD}}}"""
-    return {
-        output: {
-            name: aad_by_run(measured, values[:, column], rows.run_name) for name, values in predicted.items()
-        }
-        for column, (output, measured) in enumerate(zip(process.outputs, rows.targets.T, strict=True))
-        if np.isfinite(measured).any()
-    }
 
 
 def _timeless(study: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,57 +1,81 @@
 """From a validated model to a predictor: with its intervals, its domain and the rows that it learnt from."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from simshot.data.rows import Array
-from simshot.fitting.query import Training, screen_of
+from simshot.data.rows import Array, Rows
+from simshot.fitting.query import Training
+from simshot.fitting.refit import Trained
+from simshot.fitting.relearning import recipe
 from simshot.fitting.selection import Selection
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support
+from simshot.fitting.validation import Validated
 from simshot.models.effects import effects
 from simshot.models.signs import NEGLIGIBLE
 from simshot.predictor.bias import best_gains
 from simshot.predictor.domain import Domain
 from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.intervals import Intervals
-from simshot.predictor.predictor import Predictor, label_hashes
+from simshot.predictor.labels import label_hashes
+from simshot.predictor.predictor import Predictor
 from simshot.predictor.region import Region
 from simshot.process import Process
 from simshot.regression.blanks import Filler
+from simshot.simulators.base import Simulator
 from simshot.support.bounds import TIME
 
 
 def finish(
-    setup: Setup, selection: Selection, training: Training, support: Support, synthetic: bool
+    setup: Setup, selection: Selection, training: Training, screened: Rows, trained: Trained
 ) -> Predictor:
-    """The champion of `selection`, which was fitted to `training`."""
-    process, champion = setup.process, selection.about["champion"]
-    result, rows = selection.results[champion], screen_of(setup.settings, training)(training.rows).rows
-    model, judged = result.model, rows.keeping_labels(result.judged)
+    """The champion of `selection`, which was fitted to `training`, whose rows are given `screened` too."""
+    process, champion, support = setup.process, selection.about["champion"], trained.support
     uses_simulator = selection.about["models"][champion]["uses_simulator"]
-    sizes = np.sqrt((effects(model, rows, np.arange(len(process.inputs))) ** 2).mean(axis=1))
-    domain = Domain.of(process, rows, sizes)
-    simulated = np.isin(process.inputs, setup.simulator.inputs if setup.simulator and uses_simulator else [])
-    intervals = Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error)
-    errors = (rows.targets - result.held_out) / np.sqrt(intervals.widened_variance(result.variance))
+    physics, doubt = setup.simulator if uses_simulator else None, np.array(selection.about["drift_variance"])
+    learnt = grounds(selection.results[champion], training.rows, screened, physics, doubt)
+    if uses_simulator:
+        learnt["domain"] = _with_support(process, learnt["domain"], support)
     return Predictor(
         name=champion,
-        model=model,
-        intervals=intervals,
-        domain=_with_support(process, domain, support) if uses_simulator else domain,
-        bias_gains=best_gains(process, rows, result.held_out),
-        seen=label_hashes(training.rows),
-        held_out=result.held_out[training.rows.labelled],
-        ignorance=Ignorance.of(process, rows, sizes, simulated, domain.plant.holes),
-        filler=Filler.of(rows.x) if process.most_blank_inputs else None,
         table_signs=_table_signs(process, support),
         simulator=setup.simulator,
-        synthetic=synthetic,
-        rows=training.rows,
+        synthetic=trained.query.about["synthetic"],
         dated=training.dated,
-        past_errors=errors[training.rows.labelled],
+        recipe=recipe(setup.settings, selection.about["members"]),
+        **learnt,
     )
+
+
+def grounds(
+    result: Validated, learnt: Rows, screened: Rows, physics: Simulator | None, drift_variance: Array
+) -> dict[str, Any]:
+    """The fields of a predictor that follow from the rows that it has `learnt`.
+
+    `physics` is the simulator, if the model uses it. `drift_variance` is the doubt of the present level.
+    """
+    model, process = result.model, result.model.process
+    sizes = np.sqrt((effects(model, screened, np.arange(len(process.inputs))) ** 2).mean(axis=1))
+    domain = Domain.of(process, screened, sizes)
+    simulated = np.isin(process.inputs, physics.inputs if physics else [])
+    judged = screened.keeping_labels(result.judged)
+    intervals = Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error)
+    intervals = replace(intervals, level=intervals.level + drift_variance)
+    errors = (screened.targets - result.held_out) / np.sqrt(intervals.widened_variance(result.variance))
+    return {
+        "model": model,
+        "intervals": intervals,
+        "domain": domain,
+        "bias_gains": best_gains(process, screened, result.held_out),
+        "seen": label_hashes(learnt),
+        "held_out": result.held_out[learnt.labelled],
+        "past_errors": errors[learnt.labelled],
+        "ignorance": Ignorance.of(process, screened, sizes, simulated, domain.plant.holes),
+        "filler": Filler.of(screened.x) if process.most_blank_inputs else None,
+        "rows": learnt,
+    }
 
 
 def _table_signs(process: Process, support: Support) -> Array | None:

@@ -15,6 +15,7 @@ from simshot.fitting.selection import Selection, average_of, set_aside_notes
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support
 from simshot.fitting.validation import Comparison
+from simshot.screening.screen import Screened
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Trained:
     selection: Selection
 
 
-def refit(setup: Setup, trained: Trained) -> tuple[Selection, Training]:
-    """Curves are few, so there every model is validated on all the rows too."""
+def refit(setup: Setup, trained: Trained, screened: Screened) -> tuple[Selection, Training]:
+    """`screened` are all the rows. Curves are few, so there every model is validated on them too."""
     query, selection = trained.query, trained.selection
     rows, needed = query.testing.rows, selection.about["members"]
     training = replace(query.training, rows=rows, fold=split.folds(setup.process, rows, query.about["folds"]))
@@ -42,7 +43,9 @@ def refit(setup: Setup, trained: Trained) -> tuple[Selection, Training]:
         name: replace(each, tuned_on=place[list(each.tuned_on)].tolist()) for name, each in chosen.items()
     }
     with setup.workers() as pool:
-        comparison = Comparison.run(screen, entries, training.rows, training.fold, pool, setup.progress)
+        comparison = Comparison.at_present(
+            screen, entries, training.rows, training.fold, pool, setup.progress, screened
+        )
     if not (fitted := {name: candidates[name] for name in needed if name in comparison.results}):
         raise SimshotError(
             f"{needed[0]} could not be fitted again with the held-out rows: "
@@ -52,6 +55,9 @@ def refit(setup: Setup, trained: Trained) -> tuple[Selection, Training]:
         comparison.results[AVERAGE] = average_of(comparison, fitted)
     set_aside = comparison.screened.set_aside
     setup.progress.say(
-        *set_aside_notes([each for each in set_aside if each not in selection.about["set_aside"]])
+        *set_aside_notes([each for each in set_aside if each not in selection.about["set_aside"]]),
+        *(note for note in comparison.drift["drift"] if note not in selection.about["drift"]),
     )
-    return Selection(comparison.results, selection.about | {"set_aside": set_aside}), training
+    return Selection(
+        comparison.results, selection.about | {"set_aside": set_aside} | comparison.drift
+    ), training

@@ -21,13 +21,15 @@ from simshot.models.base import Candidate
 @dataclass(frozen=True)
 class Selection:
     results: dict[str, Validated]
-    # "champion", "members", "models", "claims", "set_aside", "failed", "unsuited" and "learning_curve"
+    # "champion", "members", "models", "claims", "set_aside", "failed", "unsuited", "learning_curve",
+    # "drift" and "drift_variance"
     about: dict[str, Any]
 
 
 def select(setup: Setup, candidates: Candidates, studies: Mapping[str, Any], training: Training) -> Selection:
     process, choice, screen = setup.process, setup.settings.model, screen_of(setup.settings, training)
-    unsuited = obstacles(candidates, screen(training.rows).rows)
+    screened = screen(training.rows)
+    unsuited = obstacles(candidates, screened.rows)
     entries = with_choices(
         setup, {name: candidates[name] for name in candidates if name not in unsuited}, studies
     )
@@ -36,7 +38,9 @@ def select(setup: Setup, candidates: Candidates, studies: Mapping[str, Any], tra
         raise SimshotError(f"{first} cannot model this process: {unsuited[first]}. Try model=auto.")
 
     with setup.workers() as pool:
-        comparison = Comparison.run(screen, entries, training.rows, training.fold, pool, setup.progress)
+        comparison = Comparison.at_present(
+            screen, entries, training.rows, training.fold, pool, setup.progress, screened
+        )
         contenders = comparison.eligible(contenders)
         curve = _learning_curve(setup, comparison, entries, training, pool)
     for name in contenders:
@@ -56,7 +60,9 @@ def select(setup: Setup, candidates: Candidates, studies: Mapping[str, Any], tra
                 "uses_simulator": any(candidates[name].uses_simulator for name in members),
                 "is_network": False,
             }
-    setup.progress.say(*set_aside_notes(comparison.screened.set_aside), f"  champion: {champion}")
+    setup.progress.say(
+        *set_aside_notes(comparison.screened.set_aside), *comparison.drift["drift"], f"  champion: {champion}"
+    )
 
     models = {
         name: {
@@ -77,7 +83,7 @@ def select(setup: Setup, candidates: Candidates, studies: Mapping[str, Any], tra
         "unsuited": unsuited,
         "learning_curve": curve,
     }
-    return Selection(comparison.results, about)
+    return Selection(comparison.results, about | comparison.drift)
 
 
 def average_of(comparison: Comparison, contenders: Candidates) -> Validated[AverageModel]:
@@ -110,6 +116,7 @@ def _learning_curve(
     best = {entries[name].candidate.uses_simulator: name for name in worst_first}
     chosen = {name: entries[name] for name in best.values()}
     process, screen = setup.process, screen_of(setup.settings, training)
-    points = learning_curve(screen, chosen, training.rows, training.fold, seeds, pool, setup.progress)
+    rows = comparison.present.applied_to(training.rows) if comparison.present else training.rows
+    points = learning_curve(screen, chosen, rows, training.fold, seeds, pool, setup.progress)
     gains = {name: {y: gain_from_doubling(points, name, y) for y in process.outputs} for name in chosen}
     return {"points": points, "gain_from_doubling": gains}

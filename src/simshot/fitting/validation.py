@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting.candidates import Entries
+from simshot.fitting.present import Present
 from simshot.models.base import Model
 from simshot.models.belief import Belief, Question
 from simshot.models.loss import loss
 from simshot.models.signs import fit_with_signs
 from simshot.models.validated import ValidatedModel
 from simshot.process import Process
-from simshot.regression.estimate import Estimate
 from simshot.runtime.progress import Progress
 from simshot.screening.screen import Screen, Screened
 
@@ -34,8 +34,7 @@ class Validated(Generic[Fitted]):
 
     def belief(self, rows: Array) -> Belief:
         """What it said of some held-out rows."""
-        pairs = zip(self.held_out[rows].T, self.variance[rows].T, strict=True)
-        return Belief([Estimate(mean, 0 * variance, variance) for mean, variance in pairs])
+        return Belief.of(self.held_out[rows], self.variance[rows])
 
 
 @dataclass(frozen=True)
@@ -52,18 +51,27 @@ class Comparison:
     fold: Array
     results: dict[str, Validated]
     failures: dict[str, str]
+    present: Present | None = None  # if the labels were brought to it
 
     @classmethod
     def run(
-        cls, screen: Screen, entries: Entries, rows: Rows, fold: Array, workers: Executor, progress: Progress
+        cls,
+        screen: Screen,
+        entries: Entries,
+        rows: Rows,
+        fold: Array,
+        workers: Executor,
+        progress: Progress,
+        screened: Screened | None = None,
     ) -> Self:
-        """Repeat the screening and each candidate's whole `fit` in every fold, and on all the rows."""
+        """Repeat the screening and each candidate's whole `fit` in every fold, and on all the rows.
+
+        Those may be given `screened`, if that has been done.
+        """
         held = [fold == number for number in range(fold.max() + 1)]
-        tasks = [
-            workers.submit(fit_and_predict, screen, entries, rows, each)
-            for each in [np.zeros(len(rows), bool), *held]
-        ]
-        screened = screen(rows)
+        screened = screened or screen(rows)
+        tasks = [workers.submit(_fit_screened, screened, entries, rows, np.zeros(len(rows), bool))]
+        tasks += [workers.submit(fit_and_predict, screen, entries, rows, each) for each in held]
         final, *folds = [task.result() for task in progress.counted(tasks, len(tasks), "validate")]
         results, failures = {}, {}
         for name, entry in entries.items():
@@ -76,6 +84,41 @@ class Comparison:
                     [each for each in fits if isinstance(each, Fit)], held, screened.rows, judged
                 )
         return cls(screen.process, screened, fold, results, failures)
+
+    @classmethod
+    def at_present(
+        cls,
+        screen: Screen,
+        entries: Entries,
+        rows: Rows,
+        fold: Array,
+        workers: Executor,
+        progress: Progress,
+        screened: Screened,
+    ) -> Self:
+        """The same, and if the plant has changed, once more with the labels at their present level.
+
+        The change is found once, from all the labels: a fold that hid it could not judge any model. The doubt
+        of its size goes into the intervals.
+        """
+        first = cls.run(screen, entries, rows, fold, workers, progress, screened)
+        models = [result.model for result in first.results.values()]
+        present = Present.of(screen.process, first.screened.rows, screen.dated, models)
+        if not present.notes:
+            return first
+        again = cls.run(screen, entries, present.applied_to(rows), fold, workers, progress)
+        moved, placed = np.nan_to_num(present.adjustment), np.isfinite(present.adjustment).all(axis=1)
+        results = {
+            name: replace(result, held_out=result.held_out - moved, judged=result.judged & placed)
+            for name, result in again.results.items()
+        }
+        return replace(again, screened=first.screened, results=results, present=present)
+
+    @property
+    def drift(self) -> dict[str, list[Any]]:
+        """For `Selection.about`."""
+        variance = self.present.variance if self.present else np.zeros(len(self.process.outputs))
+        return {"drift": self.present.notes if self.present else [], "drift_variance": variance.tolist()}
 
     def labels(self, *names: str) -> Rows:
         """The rows, with only the labels that can judge all of these candidates."""
@@ -101,7 +144,11 @@ class Comparison:
 
 def fit_and_predict(screen: Screen, entries: Entries, rows: Rows, held: Array) -> dict[str, Fit | str]:
     """Fit each candidate without the `held` rows' labels and predict those, or say why it broke down."""
-    screened, is_fold = screen(rows.keeping_labels(~held)), held.any()
+    return _fit_screened(screen(rows.keeping_labels(~held)), entries, rows, held)
+
+
+def _fit_screened(screened: Screened, entries: Entries, rows: Rows, held: Array) -> dict[str, Fit | str]:
+    is_fold = held.any()
     fits: dict[str, Fit | str] = {}
     for name, entry in entries.items():
         try:

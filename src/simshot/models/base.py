@@ -61,23 +61,11 @@ class Model(ABC):
 
     def belief(self, question: Question) -> Belief:
         """Its answer, for which like parts, however deep they lie, work together."""
-        alike = defaultdict(list)
-        for leaf in self._leaves():
-            alike[type(leaf)].append(leaf)
-        known = {
-            id(leaf): answer
-            for kind, leaves in alike.items()
-            for leaf, answer in zip(leaves, kind.believe_many(leaves, question), strict=True)
-        }
+        return beliefs([self], question)[0]
 
-        def assemble(model: Model) -> Belief:
-            parts = model.parts()
-            return model.believe(question, list(map(assemble, parts))) if parts else known[id(model)]
-
-        return assemble(self)
-
-    def _leaves(self) -> list["Model"]:
-        return [leaf for part in self.parts() for leaf in part._leaves()] or [self]
+    def leaves(self) -> list["Model"]:
+        """The models without parts that it is built from."""
+        return [leaf for part in self.parts() for leaf in part.leaves()] or [self]
 
     def calibrated(self) -> "SimulatorModel | None":
         """The calibrated simulator that this model is, or is built from."""
@@ -90,6 +78,24 @@ class Model(ABC):
     def semi_empirical(self) -> dict[str, Array]:
         """The columns of any generated points that the fit trained on, to be versioned."""
         return {}
+
+
+def beliefs(models: Sequence[Model], question: Question) -> list[Belief]:
+    """The answers of several models, whose like parts work together."""
+    alike = defaultdict(list)
+    for leaf in {id(leaf): leaf for model in models for leaf in model.leaves()}.values():
+        alike[type(leaf)].append(leaf)
+    known = {
+        id(leaf): answer
+        for kind, leaves in alike.items()
+        for leaf, answer in zip(leaves, kind.believe_many(leaves, question), strict=True)
+    }
+
+    def assemble(model: Model) -> Belief:
+        parts = model.parts()
+        return model.believe(question, list(map(assemble, parts))) if parts else known[id(model)]
+
+    return list(map(assemble, models))
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,11 @@ class Belief:
     def exact(cls, mean: Array, joint: bool) -> Self:
         return cls([Estimate.exact(column, joint) for column in mean.T])
 
+    @classmethod
+    def of(cls, mean: Array, variance: Array) -> Self:
+        """From (rows, outputs) of each, with nothing said of what lasts."""
+        return cls([Estimate(y, 0 * rest, rest) for y, rest in zip(mean.T, variance.T, strict=True)])
+
     @property
     def mean(self) -> Array:
         """(rows, outputs)"""

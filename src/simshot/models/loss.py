@@ -1,5 +1,7 @@
 """The one number by which models are compared."""
 
+from typing import Any
+
 import numpy as np
 
 from simshot.data.rows import Array, Rows
@@ -13,6 +15,17 @@ def aad_by_run(measured: Array, predicted: Array, run: Array) -> dict[str, float
     use = np.isfinite(measured) & (measured != 0)
     deviation = np.abs(predicted[use] / measured[use] - 1)
     return {str(name): float(100 * deviation[run[use] == name].mean()) for name in dict.fromkeys(run[use])}
+
+
+def aad_by_output(process: Process, rows: Rows, predicted: dict[str, Array]) -> dict[str, Any]:
+    """{output: {model: {run: AAD}}}"""
+    return {
+        output: {
+            name: aad_by_run(measured, values[:, column], rows.run_name) for name, values in predicted.items()
+        }
+        for column, (output, measured) in enumerate(zip(process.outputs, rows.targets.T, strict=True))
+        if np.isfinite(measured).any()
+    }
 
 
 def aad(measured: Array, predicted: Array, run: Array) -> float:

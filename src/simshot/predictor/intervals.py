@@ -57,6 +57,10 @@ class Intervals:
         """The same for (rows, outputs) variances, and never quite zero."""
         return np.maximum(variance * self.inflation + self.level, 1e-300)
 
+    def stated_variance(self, widened: Array) -> Array:
+        """The other way."""
+        return np.maximum(widened - self.level, 1e-9 * widened) / self.inflation
+
     @property
     def usable_degrees(self) -> Array:
         return np.maximum(self.degrees, FEWEST_DEGREES)

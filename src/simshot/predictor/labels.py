@@ -46,7 +46,7 @@ class Labels:
     def places_in(self, other: "Labels") -> Array:
         """(labels,) the index of each in `other`, or ABSENT."""
         place = np.full(len(self), ABSENT)
-        surest_first = [self._by_time(other), _pairs(self.hashes, other.hashes), self._by_stretch(other)]
+        surest_first = [self._by_time(other), pairs(self.hashes, other.hashes), self._by_stretch(other)]
         if self.dated and other.dated:  # only a date vouches for a value that was rounded
             surest_first.append(self._by_time(other, leeway=ROUNDING * spread(self.value)))
         for found in surest_first:
@@ -56,7 +56,7 @@ class Labels:
 
     def _by_time(self, other: "Labels", leeway: float = 0.0) -> Array:
         """This survives any change to the inputs."""
-        found = _pairs(self.time, other.time)
+        found = pairs(self.time, other.time)
         agrees = np.abs(self.value - np.append(other.value, np.nan)[found]) <= leeway
         return np.where(agrees, found, ABSENT)
 
@@ -64,7 +64,7 @@ class Labels:
         """This also survives another clock or dead time."""
         found = np.full(len(self), ABSENT)
         if min(len(self), len(other)) >= STRETCH:
-            starts = _pairs(_stretch_hashes(self.value), _stretch_hashes(other.value))
+            starts = pairs(_stretch_hashes(self.value), _stretch_hashes(other.value))
             ours = np.flatnonzero(starts != ABSENT)
             for step in range(STRETCH):
                 found[ours + step] = starts[ours] + step
@@ -97,7 +97,7 @@ def spread(values: Array) -> float:
     return float(np.subtract(*np.percentile(values, [84, 16])) / 2) if len(values) else 0.0
 
 
-def _pairs(ours: Array, theirs: Array) -> Array:
+def pairs(ours: Array, theirs: Array) -> Array:
     """(ours,) the index of the equal key, or ABSENT. Keys that repeat pair up in their order."""
 
     def numbered(keys: Array) -> pd.MultiIndex:

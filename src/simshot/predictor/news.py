@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from simshot.data.moments import are_counted, row_name
+from simshot.data.moments import are_counted, row_name, with_unit
 from simshot.data.rows import Array, Rows
 from simshot.models.belief import Belief
 from simshot.predictor.bias import records
@@ -38,24 +38,18 @@ class News:
 
     @classmethod
     def of(cls, model: "Predictor", rows: Rows, belief: Belief, output: int) -> Self:
-        estimate, whole_runs = belief.outputs[output], model.process.traits.whole_runs
+        estimate = belief.outputs[output]
         row = new_results(model, rows, output)
         row = row[np.isfinite(estimate.mean[row] + estimate.variance[row])]
         error = rows.y[row, output] - estimate.mean[row]
         deviation = np.maximum(
             np.sqrt(estimate.variance[row]), ROUNDING * np.abs(rows.y[row, output]) + 1e-100
         )
-        is_lone = lone(error / deviation)
-        kept = np.flatnonzero(~is_lone)
-        group = pd.factorize(rows.run[row[kept]])[0] if whole_runs else np.arange(len(kept))
-        standard = (error / deviation)[kept]
-        errors, shift, first = _means(standard, group), None, len(kept)
-        if len(errors) >= FEWEST:
-            past = _past_errors(model, output, float(np.median(deviation)))
-            shift = find_shift(past, errors, len(model.process.outputs))
-            misses = _means(np.abs(standard) > model.intervals.factor[output], group)
-            first = shift.start if shift else _scattered_since(misses, len(model.process.outputs))
-        return cls(output, row, error, deviation, is_lone, len(errors), kept[group >= first], shift)
+        kept = np.flatnonzero(~(is_lone := lone(error / deviation)))
+        group = _observations(model, rows.run[row[kept]])
+        past = past_errors(model, output, float(np.median(deviation))) if len(row) else np.empty(0)
+        first, shift = onset(model, output, past, (error / deviation)[kept], group)
+        return cls(output, row, error, deviation, is_lone, len(set(group)), kept[group >= first], shift)
 
     @property
     def drifted(self) -> bool:
@@ -75,8 +69,8 @@ class News:
     def contradiction(self, model: "Predictor", rows: Rows) -> str:
         process, offset = model.process, self.offset()[0]
         name = process.outputs[self.output]
-        amount = f"{abs(offset):.3g} {process.variables[name].unit or ''}".rstrip()
-        how = f"are about {amount} {'above' if offset > 0 else 'below'} its predictions"
+        side = "above" if offset > 0 else "below"
+        how = f"are about {with_unit(process, name, abs(offset))} {side} its predictions"
         missed = np.abs(self.error / self.deviation)[self.since] > model.intervals.factor[self.output]
         return (
             f"The measured {name} contradicts the model: since {self.start(model, rows)}, the results "
@@ -119,27 +113,39 @@ def new_results(model: "Predictor", rows: Rows, output: int) -> Array:
     if not len(row):
         return row
     place = Labels.of(rows[row], output, model.dated).places_in(Labels.learnt_by(model, output))
-    return row[place == ABSENT]
+    is_later = model.dated and model.rows is not None and rows.time[row] > model.rows.time.max()
+    return row[(place == ABSENT) | is_later]
+
+
+def onset(
+    model: "Predictor", output: int, past: Array, errors: Array, group: Array
+) -> tuple[int, Shift | None]:
+    """The first `group` of the `errors` that contradicts the model, or one past the end; and any shift."""
+    tests = len(model.process.outputs)
+    if shift := find_shift(past, _means(errors, group), tests):
+        return shift.start, shift
+    return _scattered_since(_means(np.abs(errors) > model.intervals.factor[output], group), tests), None
+
+
+def past_errors(model: "Predictor", output: int, usual_deviation: float) -> Array:
+    """Its held-out errors, in standard deviations. A model of format 1 has kept none."""
+    if model.rows is None:
+        return np.empty(0)
+    learnt, errors = model.rows[model.rows.labelled], model.past_errors
+    if errors is None:
+        errors = (learnt.targets - model.held_out) / usual_deviation
+    known = np.flatnonzero(np.isfinite(errors[:, output]))
+    known = known[~lone(errors[known, output])]
+    return _means(errors[known, output], _observations(model, learnt.run[known]))
+
+
+def _observations(model: "Predictor", run: Array) -> Array:
+    """(results,) numbered from zero. Those of one curve share a number."""
+    return pd.factorize(run)[0] if model.process.traits.whole_runs else np.arange(len(run))
 
 
 def _means(values: Array, group: Array) -> Array:
     return np.bincount(group, values) / np.bincount(group)
-
-
-def _past_errors(model: "Predictor", output: int, usual_deviation: float) -> Array:
-    """Its held-out errors, in standard deviations. A model of format 1 has kept none."""
-    if model.rows is None:
-        return np.empty(0)
-    learnt = model.rows[model.rows.labelled]
-    errors = (
-        (learnt.targets - model.held_out) / usual_deviation
-        if model.past_errors is None
-        else model.past_errors
-    )
-    known = np.flatnonzero(np.isfinite(errors[:, output]))
-    known = known[~lone(errors[known, output])]
-    group = pd.factorize(learnt.run[known])[0] if model.process.traits.whole_runs else np.arange(len(known))
-    return _means(errors[known, output], group)
 
 
 def _scattered_since(misses: Array, tests: int) -> int:

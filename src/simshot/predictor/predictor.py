@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from simshot.data.load import Request, Source, load_for_prediction
+from simshot.data.load import Loaded, Request, Source, load_for_prediction, load_measured
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.models.base import Model
@@ -51,6 +52,7 @@ class Predictor:
     dated: bool = False  # whether their time is seconds since the epoch
     file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
     past_errors: Array | None = None  # of `held_out`, in the standard deviations that were stated for them
+    recipe: dict[str, Any] | None = None  # the settings that an update needs
 
     @property
     def process(self) -> Process:
@@ -62,13 +64,20 @@ class Predictor:
 
     def request(self, data: Source | Sequence[Source]) -> Request:
         """Read and check the rows to predict."""
-        process = self.process
-        if self.file_format:
-            file = FileFormat.parse(process.file.model_dump() | self.file_format, "process.file")
-            process = process.model_copy(update={"file": file})
-        request = load_for_prediction(data, process)
+        request = load_for_prediction(data, self._reading)
         self.refuse_unfit(request.rows)
         return request
+
+    def measured(self, data: Source | Sequence[Source]) -> Loaded:
+        """Read rows with results, as for training: every file counts alike."""
+        return load_measured([data] if isinstance(data, str | Path | pd.DataFrame) else data, self._reading)
+
+    @property
+    def _reading(self) -> Process:
+        if not self.file_format:
+            return self.process
+        file = FileFormat.parse(self.process.file.model_dump() | self.file_format, "process.file")
+        return self.process.model_copy(update={"file": file})
 
     def predict(self, data: Source | Sequence[Source], correct_bias: bool = False) -> pd.DataFrame:
         """One row for each row of `data` (a DataFrame or a path): NAME, NAME_low, NAME_high and `domain`.
@@ -144,10 +153,12 @@ class Predictor:
     def belief(self, question: Question) -> Belief:
         """The one account of what is known, on which intervals, samples and advice all rest."""
         asked = replace(question, rows=self.filled(question.rows).keeping_labels(False))
-        belief = self.intervals.widened(self.model.belief(asked))
-        if self.ignorance:
-            belief = self.ignorance.added_to(belief, self.process, asked)
-        return self._with_blanks(belief, question.rows)
+        return self._with_blanks(self.widened(self.model.belief(asked), asked), question.rows)
+
+    def widened(self, belief: Belief, asked: Question) -> Belief:
+        """The model's own `belief` about rows with no blank, with the doubts that it does not know of."""
+        belief = self.intervals.widened(belief)
+        return self.ignorance.added_to(belief, self.process, asked) if self.ignorance else belief
 
     def _with_blanks(self, belief: Belief, rows: Rows) -> Belief:
         """Add how far a row's prediction moves when its blank inputs take other likely values."""

@@ -17,11 +17,12 @@ from simshot.data.rows import Array
 
 FEWEST = 3  # two wrong results may be two mistakes
 PROMPT = 5  # the age of step at which the test is most sensitive
-FALSE_ALARMS = 0.004  # the chance for a window of that length, in one check of a stable process
-OTHER_WINDOWS = 0.1  # the chance for each other window, as a share of that
+FALSE_ALARMS = 0.01  # the chance for a window of that length, in one check of a stable process
+OTHER_WINDOWS = 0.03  # the chance for each other window, as a share of that
 SMALLEST_SHIFT = 1.0  # standard deviations: a smaller one leaves the model useful
 LONE = 4.0  # standard deviations from the prediction and from both neighbours
 MOST_PAST, MOST_NEW = 120, 160
+AHEAD = 10  # errors until the next update: an assumption
 OWN_SAMPLES = 4  # what the stated deviation is worth, in errors
 LEVEL_VARIANCE = 0.1  # of the mean error, before any is seen
 # The wander's share of the variance, and its correlation from one error to the next.
@@ -49,14 +50,13 @@ def find_shift(past: Array, new: Array, tests: int = 1) -> Shift | None:
     if len(new) < FEWEST:
         return None
     latest = new[-MOST_NEW:]
+    windows = {FEWEST, PROMPT - 1, *PROMPT * 2 ** np.arange(6), len(latest)}
+    lengths = np.array([n for n in sorted(windows) if n <= len(latest) and _is_large(latest[-n:])], int)
+    if not len(lengths):
+        return None
     past = past[-MOST_PAST:] - past[-MOST_PAST:].mean() if len(past) else past
     steps = _Steps(np.concatenate([past, latest]), len(latest))
-    lengths = np.array(
-        sorted({n for n in (3, 4, *PROMPT * 2 ** np.arange(6), len(latest)) if n <= len(latest)})
-    )
-    allowed = FALSE_ALARMS / tests * np.where(lengths == PROMPT, 1, OTHER_WINDOWS)
-    sizes = np.array([_typical(latest[-n:]) for n in lengths])
-    alarms = (steps.chance[lengths - 1] < allowed) & (np.abs(sizes) > SMALLEST_SHIFT)
+    alarms = steps.chance[lengths - 1] < FALSE_ALARMS / tests * np.where(lengths == PROMPT, 1, OTHER_WINDOWS)
     if not alarms.any():
         return None
     length = lengths[alarms].max()
@@ -65,11 +65,31 @@ def find_shift(past: Array, new: Array, tests: int = 1) -> Shift | None:
     return Shift(len(new) - age, float(new[-recent:].mean()), float(steps.variance[recent - 1]))
 
 
-def _typical(errors: Array) -> float:
-    """The mean, unless a few errors make most of it."""
+def lasting_part(errors: Array) -> float:
+    """The mean that the next `AHEAD` errors should have: about zero, unless errors follow each other."""
+    if len(errors) < PROMPT or not (usual := np.quantile(np.abs(errors), 0.9, method="lower")):
+        return 0.0
+    errors = np.clip(errors[-MOST_NEW:], -1.5 * usual, 1.5 * usual)
+    whitening, lags = _whitenings()[:, : len(errors), : len(errors)], np.arange(len(errors))[::-1]
+    ahead = np.array(
+        [share * np.mean(kept ** np.arange(1, AHEAD + 1)) * kept**lags for share, kept in WANDERS]
+    )
+    white, linked = whitening @ errors, np.einsum("wij,wj->wi", whitening, ahead + LEVEL_VARIANCE)
+    weights = softmax(_log_prior(whitening) - len(errors) * np.log((white**2).sum(axis=1)) / 2)
+    return float(weights @ (white * linked).sum(axis=1))
+
+
+def _log_prior(whitening: Array) -> Array:
+    """(wanders,) with the volume that each spreads its probability over."""
+    prior = np.append(NO_WANDER, np.full(len(WANDERS) - 1, (1 - NO_WANDER) / (len(WANDERS) - 1)))
+    return np.log(np.diagonal(whitening, axis1=1, axis2=2)).sum(axis=1) + np.log(prior)
+
+
+def _is_large(errors: Array) -> bool:
+    """Whether their mean is, and not through a few of them alone."""
     mean = float(errors.mean())
     sharing = (errors * np.sign(mean) > abs(mean) / 3).sum()
-    return mean if sharing >= max(FEWEST, len(errors) / 2) else 0.0
+    return bool(abs(mean) > SMALLEST_SHIFT and sharing >= max(FEWEST, len(errors) / 2))
 
 
 def _age(errors: Array, size: float) -> int:
@@ -97,8 +117,7 @@ class _Steps:
         explained = np.einsum("we,wec->wc", white, steps) ** 2 / precision
         degrees = OWN_SAMPLES + len(errors) - 1
         left = OWN_SAMPLES + np.maximum((white**2).sum(axis=1)[:, None] - explained, 0)
-        prior = np.append(NO_WANDER, np.full(len(WANDERS) - 1, (1 - NO_WANDER) / (len(WANDERS) - 1)))
-        volume = np.log(np.diagonal(whitening, axis1=1, axis2=2)).sum(axis=1) + np.log(prior)
+        volume = _log_prior(whitening)
         weights = softmax(volume[:, None] - np.log(precision) / 2 - degrees * np.log(left) / 2, axis=0)
         self.chance = (weights * 2 * stdtr(degrees, -np.sqrt(explained * degrees / left))).sum(axis=0)
         self.variance = (weights * left / degrees / precision).sum(axis=0)

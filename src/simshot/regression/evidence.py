@@ -74,11 +74,13 @@ class Evidence:
             _family(columns, 1.5, expected.trend_spread), _family(features, 1.2, 1.2), np.diag(widths)
         )
 
-    def most_probable(self, start: Array | None = None) -> Array:
+    def most_probable(self, start: Array | None = None) -> tuple[Array, float]:
+        """The point, and the value there."""
         start = np.zeros(self.mixing.shape[1]) if start is None else start
         options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-5}
         bounds = [(-FARTHEST, FARTHEST)] * len(start)
-        return minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        found = minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return found.x, float(found.fun)
 
     def kernel(self, point: Array) -> Kernel:
         trends, stretches, rest = np.split(self.medians * np.exp(self.mixing @ point), self.sizes)

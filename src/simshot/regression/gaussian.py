@@ -57,20 +57,23 @@ class Learning:
         """`y` is (rows,) and NaN where it is not measured."""
         if not np.isfinite(y).any():
             raise FloatingPointError("no label of an output is left to learn from")
-        self.expected, self.labelled = expected, _evenly(np.flatnonzero(np.isfinite(y)), most_labels)
+        self.expected, self.labelled = expected, evenly(np.flatnonzero(np.isfinite(y)), most_labels)
         # Without a base the level is unknown. With one, the target is an error, and is expected to be zero.
         self.centre = 0.0 if expected.bend else float(y[self.labelled].mean())
         self.scale = float(np.sqrt(np.mean((y[self.labelled] - self.centre) ** 2))) or 1.0
         self._point: Array | None = None
 
     def tune(self, record: Record, y: Array, slopes: Array | None = None) -> Self:
-        """Choose the kernel for `y` (rows,), of which the (labels, any) `slopes` may explain a part."""
+        """Choose the kernel for `y` (rows,), of which the (labels, any) `slopes` may explain a part.
+
+        Its `surprise` is then the negative log posterior, by which two accounts of the same labels compare.
+        """
         at, rows = self.labelled, record.rows
         self.standardiser = Standardiser.of(record, at, self.expected.reach)
         known = np.empty((len(at), 0)) if slopes is None else slopes / self.scale
         labels = Labels(self.standardiser(record, at), self._scaled(y), rows.time[at], rows.run[at], known)
-        tuning = Evidence(labels[_evenly(np.arange(len(at)), TUNING_LABELS)], record.spans, self.expected)
-        self._point = tuning.most_probable(self._point)
+        tuning = Evidence(labels[evenly(np.arange(len(at)), TUNING_LABELS)], record.spans, self.expected)
+        self._point, self.surprise = tuning.most_probable(self._point)
         self.kernel, self._evidence = (
             tuning.kernel(self._point),
             Evidence(labels, record.spans, self.expected),
@@ -108,5 +111,5 @@ def regress(record: Record, y: Array, expected: Expectations) -> Regression:
     return Learning(y, expected).tune(record, y).regression(record, y)
 
 
-def _evenly(index: Array, most: int) -> Array:
+def evenly(index: Array, most: int) -> Array:
     return index if len(index) <= most else index[np.linspace(0, len(index) - 1, most).round().astype(int)]

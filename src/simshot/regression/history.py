@@ -9,6 +9,7 @@ LAG_SHARES = (1 / 16, 1 / 6, 1 / 2)  # time constants, as shares of the process'
 LONGEST_SPAN = 1.5  # of a moving mean, in memories
 EVERY_SPAN_UP_TO = 100  # rows of memory; beyond it, each span is `SPAN_GROWTH` times the last
 SPAN_GROWTH = 1.12
+FORGOTTEN = 3  # memories, after which the past no longer matters
 
 
 def with_history(process: Process, rows: Rows, columns: Array) -> Array:
@@ -44,6 +45,14 @@ def ages(rows: Rows) -> Array:
     """(rows,) how many rows of its run come before each."""
     starts = np.array([run.start for run in rows.runs], int)
     return np.arange(len(rows)) - starts.repeat(np.diff(starts, append=len(rows)))
+
+
+def reaching(process: Process, rows: Rows, wanted: Array) -> slice:
+    """The stretch that a model must be shown, to predict the (rows,) `wanted` ones."""
+    first, last = np.flatnonzero(wanted)[[0, -1]].tolist()
+    age = int(ages(rows)[first])
+    needs_start = process.start_rows or process.traits.time_is_input
+    return slice(first - (age if needs_start else min(age, FORGOTTEN * (process.history_rows - 1))), last + 1)
 
 
 def spans(process: Process) -> Array:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput
@@ -25,7 +25,7 @@ def log_once(client: MlflowClient, store: Store, record: Record, diary: Diary) -
     for old in runs.search(client, runs.tagged(WRITER, store.writer, "RUNNING")):
         runs.discard(client, old.info.run_id)
     live.close_left_behind(client, store)
-    if not (holder := _first_finished(client, RESULT, record.result)):
+    if not (holder := first_finished(client, RESULT, record.result)):
         holder = _complete(client, _own_run(client, store, record, diary), record)
     elif record.opening.given != holder and (record.opening.fills_given or live.run_of(client, diary)):
         own = _own_run(client, store, record, diary)
@@ -60,15 +60,19 @@ def _complete(client: MlflowClient, run: LiveRun, record: Record) -> str:
     client.log_inputs(run.run_id, [DatasetInput(data)])
     for file in record.files:
         client.log_artifact(run.run_id, str(file))
-    for entry in own_entries(record.model):  # the user's own files in that folder stay private
-        place = PurePosixPath(MODEL_ARTIFACT, *entry.parts)
-        if (source := record.model / entry).is_dir():
-            client.log_artifacts(run.run_id, str(source), str(place))
-        else:
-            client.log_artifact(run.run_id, str(source), str(place.parent))
+    log_model(client, run.run_id, record.model)
     client.delete_tag(run.run_id, STAGE)
     runs.end(client, run.run_id)
     return run.run_id
+
+
+def log_model(client: MlflowClient, run_id: str, folder: Path) -> None:
+    for entry in own_entries(folder):  # the user's own files in that folder stay private
+        place = PurePosixPath(MODEL_ARTIFACT, *entry.parts)
+        if (source := folder / entry).is_dir():
+            client.log_artifacts(run_id, str(source), str(place))
+        else:
+            client.log_artifact(run_id, str(source), str(place.parent))
 
 
 def _maker(client: MlflowClient, run: LiveRun, name: str, part: Part) -> str:
@@ -96,5 +100,5 @@ def _parent_of_all(client: MlflowClient, experiment: str, trials: list[Run]) -> 
     return next((parent for parent, count in parents.items() if count == len(wanted)), None)
 
 
-def _first_finished(client: MlflowClient, tag: str, value: str) -> str | None:
+def first_finished(client: MlflowClient, tag: str, value: str) -> str | None:
     return next((run.info.run_id for run in runs.search(client, runs.tagged(tag, value, "FINISHED"))), None)

@@ -4,7 +4,8 @@ import atexit
 import re
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -31,6 +32,17 @@ RUN_ADDRESS = re.compile(r"runs:/(?P<run>\w+)/(?P<path>.+?)/?")
 
 def fetch_registered(address: str) -> Path:
     """A model folder from `models:/NAME@ALIAS`, `models:/NAME/VERSION` or `runs:/ID/model`."""
+    with asking(address) as (client, version):
+        return (
+            _download_version(client, version.name, version.version)
+            if version
+            else _download(client, address)
+        )
+
+
+@contextmanager
+def asking(address: str) -> Iterator[tuple[MlflowClient, ModelVersion | None]]:
+    """A client, and the version at the address. That of a run has none."""
     store, wanted = Store.of(project_root()), MODEL_ADDRESS.fullmatch(address)
     if not (wanted or RUN_ADDRESS.fullmatch(address)):
         raise SimshotError(f"'{address}' is no address. Write models:/NAME@champion or models:/NAME/VERSION.")
@@ -40,10 +52,7 @@ def fetch_registered(address: str) -> Path:
             f"set {store.variables}, or name a model folder."
         )
     with store.connect(f"Check the address and {store.variables}, or name a model folder.") as client:
-        if not wanted:
-            return _download(client, address)
-        version = _find(client, store, **wanted.groupdict())
-        return _download_version(client, version.name, version.version)
+        yield client, _find(client, store, **wanted.groupdict()) if wanted else None
 
 
 def register(
@@ -53,8 +62,20 @@ def register(
 
     `judge` compares the new model with the champion that it is given. Hold the store's lock.
     """
-    version = _version_of(client, record, log_once(client, store, record, diary))
-    if record.opening.in_sweep:
+    run_id, in_sweep = log_once(client, store, record, diary), record.opening.in_sweep
+    return add_version(client, record.opening.process, run_id, record.run.name, None if in_sweep else judge)
+
+
+def add_version(
+    client: MlflowClient,
+    name: str,
+    run_id: str,
+    description: str,
+    judge: Callable[[Predictor], Decision] | None,
+) -> Registered:
+    """The last two steps. A sweep has no `judge`."""
+    version = _version_of(client, name, run_id, description)
+    if not judge:
         news = "A sweep moves no alias."
     else:
         news = "" if PROMOTION in version.tags else _promote(client, version, judge)
@@ -62,9 +83,8 @@ def register(
     return Registered(version.name, int(version.version), list(aliases), news)
 
 
-def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersion:
+def _version_of(client: MlflowClient, name: str, run_id: str, description: str) -> ModelVersion:
     """The run's model version, added if it has none."""
-    name = record.opening.process
     versions = every(client.search_model_versions, f"run_id = '{run_id}' AND name = '{name}'")
     if first := min(versions, key=lambda version: int(version.version), default=None):  # others are copies
         return first
@@ -75,7 +95,7 @@ def _version_of(client: MlflowClient, record: Record, run_id: str) -> ModelVersi
             raise
     # A `runs:/` source holds no path, so it outlives a move of the project's folder.
     source = f"runs:/{run_id}/{MODEL_ARTIFACT}"
-    return client.create_model_version(name, source, run_id, description=record.run.name)
+    return client.create_model_version(name, source, run_id, description=description)
 
 
 def _promote(client: MlflowClient, version: ModelVersion, judge: Callable[[Predictor], Decision]) -> str:

@@ -8,12 +8,12 @@ from simshot.calibration.prior import Prior
 from simshot.data.rows import Array, Rows
 from simshot.models.physics import SimulatorModel
 from simshot.predictor.news import News
+from simshot.regression.history import reaching
 from simshot.simulators.replay import replay, stack
 
 STOPS = 9  # values of each parameter that are simulated
 BETWEEN = 257  # and those that are interpolated
 LATEST = 40  # results that are explained
-MEMORIES = 3  # of history before them
 LEAST_EXPLAINED = 0.5
 AS_GOOD = 4.0  # a difference in chi-square within which the results cannot tell two parameters apart
 
@@ -38,8 +38,8 @@ def causes(physics: SimulatorModel, rows: Rows, news: list[News]) -> list[Cause]
     """
     began = min(each.row[each.since[-LATEST:]].min() for each in news if each.drifted)
     used = [(each, (each.row >= began) & ~each.is_lone) for each in news]
-    first, last = _with_history(physics, rows, began), max(each.row.max(initial=0) for each in news)
-    simulated = _along_each_parameter(physics, rows[first : last + 1])
+    span = reaching(physics.process, rows, rows.labelled & (np.arange(len(rows)) >= began))
+    first, simulated = span.start, _along_each_parameter(physics, rows[span])
     errors = np.concatenate([(each.error / each.deviation)[use] for each, use in used])
     levels = [simulated[:, each.row[use] - first, each.output] / each.deviation[use] for each, use in used]
     calibrated, *moved = np.hstack(levels)
@@ -62,14 +62,6 @@ def causes(physics: SimulatorModel, rows: Rows, news: list[News]) -> list[Cause]
         for place in np.argsort(left, kind="stable")
         if rivals[place]
     ]
-
-
-def _with_history(physics: SimulatorModel, rows: Rows, row: int) -> int:
-    """The first row that must be simulated for this one."""
-    start, process = int(np.flatnonzero(rows.run == rows.run[row])[0]), physics.process
-    if process.start_rows or process.traits.whole_runs:
-        return start
-    return max(start, row - MEMORIES * process.history_rows)
 
 
 def _along_each_parameter(physics: SimulatorModel, rows: Rows) -> Array:

@@ -44,9 +44,11 @@ class Check:
 
 
 def check(predictor: Predictor, data: Source | Sequence[Source]) -> Check:
-    request = predictor.request(data)
-    found = check_rows(predictor, request.rows)
-    return replace(found, notes=found.notes + request.notes)
+    is_several = isinstance(data, list | tuple) and len(data) > 1  # a request takes its rows from the first
+    read = predictor.measured(data) if is_several else predictor.request(data)
+    predictor.refuse_unfit(read.rows)
+    found = check_rows(predictor, read.rows)
+    return replace(found, notes=found.notes + read.notes)
 
 
 def check_rows(predictor: Predictor, rows: Rows) -> Check:

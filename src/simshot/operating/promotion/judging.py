@@ -60,6 +60,8 @@ def _weigh(evidence: Evidence, process: Process) -> Decision:
         found = f"on the {newer.rows} labelled rows newer than the champion, {newer}"
         if newer.low > 1 + MOST_LEEWAY:
             return Decision(False, found)
+        if as_fitted.low > 1 + MOST_LEEWAY:
+            return Decision(False, f"on the {newer.rows} newer rows, though it has learnt them, {as_fitted}")
         if newer.high < 1 and as_fitted.high < 1:
             return Decision(True, found)
 

@@ -1,0 +1,108 @@
+"""Synthetic data: a stirred reactor, whose simulator has the wrong rate and activation energy. Twenty models
+are fitted with default settings to 60 noisy results each, so their own errors of estimation count, and so
+does their doubt about their error. Each then sees 15 histories of each kind. The noise is independent, or
+autocorrelated with 0.6 from one result to the next. A step is twice the RMSE that the model has on the stable
+plant; it goes up or down, after 0 to 40 stable results. A typo is ten times too large, or has two digits
+swapped, and is one of the last five of 30 results.
+
+"Checked once" is `model.check` on the whole file. "Checked after every result" runs the same test on each of
+its beginnings, and any alarm counts. Beside each step is the most that any test could find: one that is told
+the model's true error, its autocorrelation and the moment of the step, and has the same chance of a false
+alarm in one look.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+import simshot
+from benchmarks.figures import figure
+from simshot.models.belief import Question
+from simshot.predictor.news import News, onset, past_errors
+from simshot.predictor.shift import lone
+
+MODELS, HISTORIES, LABELS = 20, 15, 60
+KINDS = {"Independent errors": 0.0, "Autocorrelated errors": 0.6}
+
+
+class Reactor(simshot.Simulator):
+    inputs, results = ("temperature", "feed"), ("conversion",)
+
+    def __init__(self) -> None:
+        self.parameters = {"rate": simshot.Parameter(0.7, low=0.1, high=5.0)}
+
+    def steady(self, inputs, parameters):
+        damkoehler = parameters["rate"] * np.exp(0.04 * (inputs["temperature"] - 75)) * 5 / inputs["feed"]
+        return {"conversion": 100 * damkoehler / (1 + damkoehler)}
+
+
+def history(
+    count: int, rng: np.random.Generator, correlation: float = 0.0, first_day: int = LABELS
+) -> pd.DataFrame:
+    temperature, feed, noise = rng.uniform(60, 90, count), rng.uniform(3, 8, count), rng.normal(0, 0.5, count)
+    for row in range(1, count):
+        noise[row] = correlation * noise[row - 1] + np.sqrt(1 - correlation**2) * noise[row]
+    damkoehler = 1.1 * np.exp(0.045 * (temperature - 75)) * 5 / feed
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(first_day + np.arange(count), "D")
+    conversion = 100 * damkoehler / (1 + damkoehler) + noise
+    return pd.DataFrame({"date": days, "temperature": temperature, "feed": feed, "conversion": conversion})
+
+
+def fitted(rng: np.random.Generator, correlation: float) -> simshot.Predictor:
+    train = history(LABELS, rng, correlation, 0)
+    settings = {"process.kind": "steady", "query.test": train, "workers.count": 1, "learning_curve.seeds": 0}
+    return simshot.fit(train, ["conversion"], Reactor(), settings=settings)
+
+
+def alarms(model: simshot.Predictor, table: pd.DataFrame, looks: int) -> list[bool]:
+    """The verdict of `check` after each of the last `looks` results, without reading the table each time."""
+    rows = model.request(table).rows
+    news = News.of(model, rows, model.belief(Question(rows)), 0)
+    past, verdicts = past_errors(model, 0, 1.0), []
+    for count in range(len(rows) - looks + 1, len(rows) + 1):
+        errors = (news.error / news.deviation)[:count]
+        errors = errors[~lone(errors)]
+        verdicts.append(onset(model, 0, past, errors, np.arange(len(errors)))[0] < len(errors))
+    assert verdicts[-1] == news.drifted
+    return verdicts
+
+
+def trial(model: simshot.Predictor, error: float, rng: np.random.Generator, correlation: float) -> dict:
+    stable = alarms(model, table := history(100, rng, correlation), 100)
+    stepped = history(rng.integers(41) + 5, rng, correlation)
+    stepped.loc[stepped.index[-5:], "conversion"] += rng.choice([-2, 2]) * error
+    mistyped, row = table[:30].copy(), rng.integers(25, 30)
+    value = mistyped.loc[row, "conversion"]
+    mistyped.loc[row, "conversion"] = rng.choice([10 * value, value + 9 * (value // 1 % 10 - value // 10)])
+    return {
+        "found": any(alarms(model, stepped, 5)),
+        "once": model.check(table).drifted,
+        "ever": any(stable),
+        "each look": np.mean(stable),
+        "typo": model.check(mistyped).drifted,
+    }
+
+
+def most_powerful(correlation: float, false_alarms: float) -> float:
+    """Neyman and Pearson's bound for five results, after a first-order process is whitened."""
+    step = 2 * np.array([1, *[1 - correlation] * 4]) / np.sqrt(1 - correlation**2)
+    return float(norm.cdf(np.linalg.norm(step) - norm.isf(false_alarms / 2)))
+
+
+def measure() -> list[dict]:
+    figures = []
+    for kind, correlation in KINDS.items():
+        rng, trials = np.random.default_rng(0), []
+        for model in [fitted(rng, correlation) for _ in range(MODELS)]:
+            later = history(1000, rng, correlation)
+            error = np.sqrt(np.mean((model.predict(later)["conversion"] - later["conversion"]) ** 2))
+            trials += [trial(model, error, rng, correlation) for _ in range(HISTORIES)]
+        share = 100 * pd.DataFrame(trials).mean()
+        bound = f"at most {most_powerful(correlation, share['each look'] / 100):.0%}"
+        figures += [
+            figure(f"{kind}: steps found within five results", share["found"], "%", least=90, peer=bound),
+            figure(f"{kind}: false alarms in 100 results, checked once", share["once"], "%", most=5),
+            figure(f"{kind}: the same, checked after every result", share["ever"], "%", most=5),
+            figure(f"{kind}: alarms with one typo", share["typo"], "%", most=5),
+        ]
+    return figures

@@ -1,0 +1,1 @@
+"""Letting a finished model learn from new results."""

@@ -1,0 +1,123 @@
+"""What an update tells: in words, and as the results from which scores and the report are made."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simshot.data.rows import Array, Rows
+from simshot.fitting.claims import CONSTANT
+from simshot.fitting.evaluation import champion_scores, latest_rows, trust
+from simshot.fitting.metrics import scores
+from simshot.fitting.selection import set_aside_notes
+from simshot.fitting.split import scorable
+from simshot.models.average import first_findings
+from simshot.models.belief import Belief, Question
+from simshot.models.loss import aad_by_output
+from simshot.operating.update.update import Update
+from simshot.predictor.news import named_row
+from simshot.predictor.prediction import MOST_NAMED
+from simshot.predictor.predictor import Predictor
+from simshot.runtime.files import as_json
+
+WORTH_TELLING = 0.05  # a change in a parameter, as a share of it
+FEWEST_TESTED = 5  # rows; with fewer, the earlier scores stay
+
+
+def account(before: Predictor, update: Update) -> list[str]:
+    merged, after = update.merged, update.predictor
+    count = int(merged.is_new.sum())
+    learnt = f"Learnt {count:,} new result{'s' * (count != 1)}"
+    learnt += f", of which {merged.corrected:,} took the place of an earlier one" * bool(merged.corrected)
+    lines = [*update.notes, f"{learnt}. The model now rests on {len(after.held_out):,} measured rows."]
+    lines += set_aside_notes(update.set_aside)
+    for name, news in zip(after.process.outputs, update.trial.news, strict=True):
+        lines += [
+            f"{name} is {merged.rows.y[row, news.output]:g} at {named_row(after, merged.rows, row)}, far "
+            "from the model and from the results beside it. It was learnt: if it is a mistake, correct it "
+            "and update again."
+            for row in update.trial.first + news.row[news.is_lone][-MOST_NAMED:]
+        ]
+    if not update.drift:
+        return [*lines, "No step or slow drift was found."]
+    return lines + update.drift + _moved_parameters(before, after)
+
+
+def _moved_parameters(before: Predictor, after: Predictor) -> list[str]:
+    old, new = before.model.calibrated(), after.model.calibrated()
+    if not (old and new):
+        return []
+    return [
+        f"{name} is now {value.item():.3g}, and was {was.item():.3g}."
+        for name, was in old.parameters.items()
+        if abs((value := new.parameters[name]) - was) > WORTH_TELLING * abs(was)
+        and new.estimates[name]["determined"]
+    ]
+
+
+def updated_results(results: dict[str, Any], before: Predictor, update: Update) -> dict[str, Any]:
+    """The fields of `Results`. The new results are the test rows, if they are enough."""
+    after, is_tested = update.predictor, scorable(update.tested).sum() >= FEWEST_TESTED
+    assert after.rows
+    how = "This model was updated. " + (
+        "Its test rows are the results of its latest update, as it predicted them before it learnt them."
+        if is_tested
+        else "Its latest update brought too few results to test it, so its scores are from before that."
+    )
+    if is_tested and np.nan_to_num(update.trial.moved).any():
+        how += (
+            " They showed a drift, so from then on each prediction was corrected by what the other new "
+            "results say of it. Only later results can test the updated model itself: use `simshot check`."
+        )
+    findings = first_findings({after.name: after.model})
+    found = {"set_aside": update.set_aside, "drift": update.drift, "findings": findings}
+    results = results | {
+        "latest": latest_rows(after.process, after.rows),
+        "query_about": results["query_about"] | {"notes": [how, *update.notes]},
+        "evaluation": results["evaluation"] | as_json(found),
+    }
+    return _tested_anew(results, before, update) if is_tested else results
+
+
+def _tested_anew(results: dict[str, Any], before: Predictor, update: Update) -> dict[str, Any]:
+    """Only the champion, its members and a constant were kept, so the other models drop out."""
+    assert before.rows
+    process, champion, trial, tested = before.process, before.name, update.trial, scorable(update.tested)
+    rows, test, selection = update.tested, update.tested[tested], results["selection"]
+    stated = before.widened(Belief.of(trial.mean, trial.variance), Question(rows))
+    prediction = before.prediction(rows, stated)[tested]
+    rivals = _rivals(before.rows, update, tested) | {champion: prediction.mean}
+    rivals = {name: values for name, values in rivals.items() if name in selection["models"]}
+    metrics = {
+        "champion": champion,
+        "test": {name: scores(process, test, values) for name, values in rivals.items()},
+        "validation": {name: results["metrics"]["validation"][name] for name in rivals},
+        "synthetic": results["metrics"]["synthetic"],
+    }
+    metrics["test"][champion] = champion_scores(process, test, prediction)
+    evaluation = trust(update.predictor, prediction)
+    if process.traits.whole_runs:
+        evaluation["test_by_run"] = aad_by_output(process, test, rivals)
+    claims = {
+        about: claim if claim and {claim["first"], claim["second"]} <= rivals.keys() else None
+        for about, claim in selection["claims"].items()
+    }
+    kept = {"models": {name: selection["models"][name] for name in rivals}, "claims": claims}
+    counts = {"train_labels": int(before.rows.labelled.sum()), "test_labels": len(test)}
+    return results | {
+        "train": before.rows,
+        "test": replace(test, given=np.full(test.y.shape, np.nan), y=test.targets),
+        "predictions": prediction.columns(process),
+        "rivals": rivals,
+        "query_about": results["query_about"] | counts | {"held_out": True, "refit": True},
+        "selection": selection | kept | {"learning_curve": None},
+        "evaluation": results["evaluation"] | as_json(evaluation),
+        "metrics": as_json(metrics),
+    }
+
+
+def _rivals(learnt: Rows, update: Update, tested: Array) -> dict[str, Array]:
+    """Each gets the same correction for a drift as the champion."""
+    constant = np.ma.masked_invalid(learnt.y).mean(axis=0).filled(np.nan)
+    means = {CONSTANT: constant} | update.trial.members
+    return {name: (mean + update.trial.moved)[tested] for name, mean in means.items()}

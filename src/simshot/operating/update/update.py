@@ -1,0 +1,118 @@
+"""The update: test the model on the new results, bring its history to the present, and fit it once more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from simshot.data.load import Source
+from simshot.data.rows import Array, Rows
+from simshot.errors import SimshotError
+from simshot.fitting.combining import reweighted
+from simshot.fitting.finishing import grounds
+from simshot.fitting.present import Present, history_clock
+from simshot.fitting.relearning import default_recipe, relearn
+from simshot.fitting.selection import set_aside_notes
+from simshot.fitting.validation import Validated
+from simshot.models.amended import Shifted
+from simshot.models.average import AverageModel
+from simshot.models.base import Context, Model
+from simshot.models.belief import Question
+from simshot.operating.update.merging import Merged, merge
+from simshot.operating.update.trial import Trial
+from simshot.predictor.predictor import Predictor
+from simshot.predictor.shift import lasting_part
+from simshot.regression.history import reaching
+from simshot.screening.screen import Screen
+from simshot.simulators.replay import named_inputs
+
+LEVEL_RESULTS = 50  # the latest, from which the present level is read
+
+
+@dataclass(frozen=True)
+class Update:
+    predictor: Predictor
+    merged: Merged
+    trial: Trial
+    tested: Rows  # with no blank input, and only the new results that were not set aside
+    set_aside: list[dict[str, str]]
+    drift: list[str]  # in plain words
+    notes: list[str]  # from reading the data
+
+
+def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | None:
+    """None if the model has already learnt every result in `data`."""
+    process, recipe = predictor.process, predictor.recipe or default_recipe()
+    if predictor.rows is None:
+        raise SimshotError(
+            "This model is of format 1, and has not kept the rows that it learnt from. Fit it again on the "
+            "old and the new files together: that model can be updated."
+        )
+    loaded = predictor.measured(data)
+    if not np.isfinite(loaded.rows.targets).any():
+        raise SimshotError(f"There is no result to learn from. Fill in {', '.join(process.outputs)}.")
+    merged = merge(process, predictor.rows, predictor.dated, loaded)
+    if not merged.is_new.any():
+        return None
+    screened = Screen(process, predictor.dated, **recipe["screening"])(merged.rows)
+    if predictor.simulator:
+        predictor.simulator.check(named_inputs(process, screened.blind.x))
+
+    old = predictor.model.inner if isinstance(predictor.model, Shifted) else predictor.model
+    members = old.members if isinstance(old, AverageModel) else {predictor.name: old}
+    tested = replace(screened.blind, y=np.where(merged.is_new, screened.rows.y, np.nan))
+    if not tested.labelled.any():
+        raise SimshotError(
+            " ".join(["No new result is left to learn from.", *set_aside_notes(screened.set_aside)])
+        )
+    trial = Trial.of(predictor, members, tested)
+
+    first_added = min(recipe.get("first_added", len(merged.rows)), merged.first_added)
+    present = Present.of(process, screened.rows, predictor.dated, [old], first_added, trial.suspected)
+    rows, context = present.applied_to(screened.rows), Context(process, recipe["seed"], predictor.simulator)
+    members = relearn(members, recipe["quick"], context, rows, bool(present.notes))
+    model = members.get(predictor.name)
+    if isinstance(old, AverageModel):
+        fair = replace(tested, y=np.where(trial.moved == 0, tested.y, np.nan))
+        model = AverageModel(process, members, reweighted(old.weights, list(trial.members.values()), fair))
+    assert model
+    result = Validated(
+        _at_present_level(model, rows), *_all_held_out(predictor, merged, trial), np.ones(len(rows), bool)
+    )
+    physics = predictor.simulator if predictor.domain.simulated is not None else None
+    learnt = grounds(result, merged.rows, screened.rows, physics, present.variance)
+    learnt["domain"] = replace(
+        predictor.domain, plant=learnt["domain"].plant, histories=learnt["domain"].histories
+    )
+    updated = replace(predictor, **learnt, recipe=recipe | {"first_added": first_added})
+    return Update(updated, merged, trial, tested, screened.set_aside, present.notes, loaded.notes)
+
+
+def _all_held_out(predictor: Predictor, merged: Merged, trial: Trial) -> tuple[Array, Array]:
+    """(rows, outputs) for each label, the mean and the variance that a model without it stated."""
+    assert predictor.rows
+    learnt, variance = predictor.rows, np.full(predictor.held_out.shape, np.nan)
+    if predictor.past_errors is not None:
+        with np.errstate(all="ignore"):
+            deviation = (learnt.targets[learnt.labelled] - predictor.held_out) / predictor.past_errors
+        variance = predictor.intervals.stated_variance(deviation**2)
+    # An older model has not kept its variances, so those at the new results stand in.
+    usual = pd.DataFrame(trial.variance).median().fillna(pd.DataFrame(variance).median()).to_numpy()
+    earlier = np.full((2, *learnt.y.shape), np.nan)
+    earlier[:, learnt.labelled] = predictor.held_out, np.where(np.isfinite(variance), variance, usual)
+    mean, variance = np.where(merged.is_new, [trial.mean, trial.variance], earlier[:, merged.origin])
+    return mean, variance
+
+
+def _at_present_level(model: Model, rows: Rows) -> Model:
+    """Errors that follow each other say where the next ones will lie. Those of one curve do not."""
+    process = model.process
+    if process.traits.whole_runs:
+        return model
+    order = np.argsort(history_clock(process, rows), kind="stable")
+    latest = np.isin(np.arange(len(rows)), order[rows.labelled[order]][-LEVEL_RESULTS:])
+    span, errors = reaching(process, rows, latest), np.full(rows.y.shape, np.nan)
+    errors[span] = rows.targets[span] - model.belief(Question(rows[span], wanted=latest[span])).mean
+    offset = np.array([lasting_part(each[np.isfinite(each)]) for each in errors[order[latest[order]]].T])
+    return Shifted(process, model, offset)
