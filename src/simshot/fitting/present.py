@@ -61,7 +61,10 @@ class Present:
                     y - simulated[:, output],
                     EXPECTED,
                 )
-            changes = find_changes(*problem, timing, suspected[output] if suspected else None)
+            try:
+                changes = find_changes(*problem, timing, suspected[output] if suspected else None)
+            except np.linalg.LinAlgError:  # no candidate should be lost to that
+                continue
             adjustment[:, output], variance[output] = changes.adjustment, changes.variance
             notes += _described(process, rows, dated, output, changes, clock)
         return cls(adjustment, variance, notes)

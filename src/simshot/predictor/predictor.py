@@ -18,7 +18,6 @@ from simshot.predictor.bias import running_bias
 from simshot.predictor.domain import Domain
 from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.intervals import Intervals
-from simshot.predictor.labels import label_hashes
 from simshot.predictor.news import contradictions
 from simshot.predictor.prediction import Prediction
 from simshot.process import FileFormat, Process
@@ -26,8 +25,6 @@ from simshot.regression.blanks import Filler
 from simshot.regression.estimate import Estimate
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs
-
-__all__ = ["Predictor", "label_hashes"]
 
 GUESSES = 4  # pairs of values for a row's blank inputs
 MOST_JOINT_ROWS = 3000

@@ -27,6 +27,7 @@ from simshot.regression.history import reaching
 from simshot.screening.screen import Screen
 from simshot.simulators.replay import named_inputs
 
+MOST_UNDERSTATED = 2.0
 LEVEL_RESULTS = 50  # the latest, from which the present level is read
 
 
@@ -77,9 +78,9 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
         fair = replace(tested, y=np.where(trial.moved == 0, tested.y, np.nan))
         model = AverageModel(process, members, reweighted(old.weights, list(trial.members.values()), fair))
     assert model
-    result = Validated(
-        _at_present_level(model, rows), *_all_held_out(predictor, merged, trial), np.ones(len(rows), bool)
-    )
+    held_out, variance = _all_held_out(predictor, merged, trial)
+    model = _at_present_level(model, rows, screened.rows.targets - held_out)
+    result = Validated(model, held_out, variance, np.ones(len(rows), bool))
     physics = predictor.simulator if predictor.domain.simulated is not None else None
     learnt = grounds(result, merged.rows, screened.rows, physics, present.variance)
     learnt["domain"] = replace(
@@ -105,7 +106,7 @@ def _all_held_out(predictor: Predictor, merged: Merged, trial: Trial) -> tuple[A
     return mean, variance
 
 
-def _at_present_level(model: Model, rows: Rows) -> Model:
+def _at_present_level(model: Model, rows: Rows, unseen_errors: Array) -> Model:
     """Errors that follow each other say where the next ones will lie. Those of one curve do not."""
     process = model.process
     if process.traits.whole_runs:
@@ -114,5 +115,8 @@ def _at_present_level(model: Model, rows: Rows) -> Model:
     latest = np.isin(np.arange(len(rows)), order[rows.labelled[order]][-LEVEL_RESULTS:])
     span, errors = reaching(process, rows, latest), np.full(rows.y.shape, np.nan)
     errors[span] = rows.targets[span] - model.belief(Question(rows[span], wanted=latest[span])).mean
-    offset = np.array([lasting_part(each[np.isfinite(each)]) for each in errors[order[latest[order]]].T])
-    return Shifted(process, model, offset)
+    recent = order[latest[order]]
+    offset = np.array([lasting_part(each[np.isfinite(each)]) for each in errors[recent].T])
+    # A model errs less on labels that it has learnt, and in the same proportion less in their level.
+    unseen, seen = (pd.DataFrame(np.abs(each[recent])).median() for each in (unseen_errors, errors))
+    return Shifted(process, model, offset * (unseen / seen).fillna(1).clip(1, MOST_UNDERSTATED).to_numpy())
