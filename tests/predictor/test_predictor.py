@@ -16,7 +16,8 @@ from simshot.operating.promotion import judge
 from simshot.predictor import storage
 from simshot.predictor.domain import Domain
 from simshot.predictor.intervals import Intervals
-from simshot.predictor.predictor import Predictor, label_hashes
+from simshot.predictor.labels import label_hashes
+from simshot.predictor.predictor import Predictor
 from simshot.predictor.region import Region
 from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess

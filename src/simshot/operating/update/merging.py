@@ -11,9 +11,10 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.update.records import matched_records
 from simshot.operating.update.twins import equal, placed_after, twins_by_order, twins_by_time
-from simshot.predictor.labels import ABSENT, Labels, pairs
+from simshot.predictor.labels import ABSENT, Labels
 from simshot.process import Process
 from simshot.regression.history import ages
+
 
 @dataclass(frozen=True)
 class Merged:

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from simshot.data.rows import Array, Rows
+from simshot.operating.update.twins import equal
 from simshot.predictor.labels import ABSENT, pairs
 from simshot.process import Process
-from simshot.operating.update.twins import equal
 
 SAME_INPUT = 0.1  # of its spread: how far a second export of a record may move it
 SAME_RECORD = 0.8  # the share of the inputs' values that must then agree
@@ -52,5 +51,3 @@ def _is_same_record(process: Process, old: Rows, theirs: Array, new: Rows, found
     shared = found != ABSENT
     agrees = np.abs(new.x[shared] - old.x[theirs[found[shared]]]) <= SAME_INPUT * old.x.std(axis=0)
     return not shared.any() or bool(agrees.mean() >= SAME_RECORD)
-
-

@@ -51,9 +51,7 @@ def twins_by_order(old: Rows, new: Rows) -> Array:
             if 0 <= row + side < len(new) and exact[row + side] != ABSENT:
                 place = np.searchsorted(labelled, exact[row + side]) - side
                 if 0 <= place < len(labelled) and (other := labelled[place]) not in twin:
-                    is_alike = (
-                        equal(new.x[row], old.x[other]).all() or equal(new.y[row], old.y[other]).all()
-                    )
+                    is_alike = equal(new.x[row], old.x[other]).all() or equal(new.y[row], old.y[other]).all()
                     twin[row] = other if is_alike else twin[row]
     return twin
 
@@ -69,5 +67,3 @@ def placed_after(process: Process, old: Rows, new: Rows, twin: Array, is_timed: 
         after = new.time - new.time.min() + tick if starts_again else tick * np.cumsum(twin == ABSENT)
         new = replace(new, time=old.time.max() + after)
     return new if process.run else replace(new, run_name=np.full(len(new), old.run_name[-1], object))
-
-
