@@ -22,10 +22,10 @@ class Aims:
     from_now: Array  # (outputs,) whether what matters is the change from the last row, and not the level
 
     @classmethod
-    def everywhere(cls, options: Options, met: Array, outputs: int) -> Self:
-        """`met` (rows,) says where the plant may run."""
+    def everywhere(cls, options: Options, met: Array, measured: Array) -> Self:
+        """`met` (rows,) says where the plant may run, and `measured` (outputs,) what a test will report."""
         weights = met[options.aims] if met[options.aims].any() else np.ones(len(options.aims))
-        return cls(np.outer(weights / weights.sum(), np.ones(outputs)), np.zeros(outputs, bool))
+        return cls(np.outer(weights / weights.sum(), measured), np.zeros(len(measured), bool))
 
     @classmethod
     def of_problem(

@@ -43,7 +43,8 @@ class Options:
         options = cls(rows, each, rows.run, each, SAMPLES_PER_CURVE, process.traits.has_memory)
         if where.present is not None:
             return options
-        return options.aiming_at(held(where, where.as_it_runs(number), times[(len(times) + 1) % 2 :: 2]))
+        every_other_time = times[(len(times) + 1) % 2 :: 2]
+        return options.aiming_at(held(where, where.as_it_runs(number), every_other_time))
 
     def aiming_at(self, aims: Rows) -> Self:
         return replace(self, rows=self.rows.followed_by(aims), aims=len(self.rows) + np.arange(len(aims)))
@@ -66,9 +67,8 @@ def held(where: OperatingRange, conditions: Array, times: Array) -> Rows:
     x = np.stack([where.readings.follow(conditions, time) for time in times], axis=1)
     x = x[np.isfinite(x).all(axis=(1, 2))]
     if len(x) and (physics := where.readings.physics) and where.process.traits.has_memory:
-        x = x[
-            np.isfinite(physics.settle(x[:, 0])).any(axis=1)
-        ]  # only a simulator can tell that it never settles
+        settles = np.isfinite(physics.settle(x[:, 0])).any(axis=1)  # only a simulator can tell
+        x = x[settles]
     if not len(x):
         raise SimshotError(f"The simulator fails at the conditions to be tested. {REMEDY}")
     run = np.arange(len(x)).repeat(len(times))

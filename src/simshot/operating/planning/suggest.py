@@ -56,7 +56,8 @@ def suggest(
     if goal:
         aims = Aims.of_problem(predictor, goal, options, belief, rules)
     else:
-        aims = Aims.everywhere(options, rules.shortfall(values) == 0, len(process.outputs))
+        met = np.isfinite(values).all(axis=1) & (rules.shortfall(values) == 0)
+        aims = Aims.everywhere(options, met, predictor.intervals.measured)
     by_output = doubts(process, where.rows, options, belief, aims)
     chosen = choose(list(by_output.values()), options, allowed, count)
 
