@@ -197,7 +197,7 @@ def test_a_dynamic_test_is_held_until_it_settles(tank_log):
     assert "hold for 2.13 min" in tests.attrs["tests"][0] and tests["time_s"].min() > rows.time.max()
     tests.loc[tests["purpose"] != "", "level_V (V)"] = [3.0, 5.0]
     back = load_measured([tests], process).rows
-    assert len(back.runs) == 1 and np.flatnonzero(np.isfinite(back.targets)).tolist() == [31, 63]
+    assert len(back.runs) == 2 and np.flatnonzero(np.isfinite(back.targets)).tolist() == [31, 63]
 
     planned = log.assign(time_s=log["time_s"] + 5000, level_V=np.nan)
     moments = model.suggest(4, among=planned)
@@ -224,7 +224,7 @@ def test_a_process_that_never_settles_has_only_moments_to_sample():
         measured, ["level"], settings=QUICK | dynamic | {"process.file.timezone": "Asia/Tokyo"}
     )
     back = load_measured([plain.suggest(2).assign(level=np.arange(24.0))], plain.process)
-    assert back.dated and back.rows.time.min() > plain.rows.time.max() and len(back.rows.runs) == 1
+    assert back.dated and back.rows.time.min() > plain.rows.time.max() and len(back.rows.runs) == 2
 
 
 def test_a_curve_gets_conditions_and_sampling_times():

@@ -61,21 +61,21 @@ def scheduled(predictor: Predictor, samples: Rows, test: Array) -> tuple[pd.Data
     if process.run and not process.traits.rows_stand_alone:
         used = set(map(str, learnt.run_name))
         names = (name for number in count(1) if (name := f"test {number}") not in used)
-        runs = test if process.traits.whole_runs else 0 * test
-        keys[process.run] = np.array([next(names) for _ in range(runs.max() + 1)])[runs]
+        keys[process.run] = np.array([next(names) for _ in range(test.max() + 1)])[test]
     if process.time and process.traits.time_is_input:
         keys[process.time] = significant(samples.time / process.seconds_per_time_unit, 12)
     elif process.time and process.traits.has_memory:
-        keys[process.time] = _clock(predictor, learnt, len(x))
+        keys[process.time] = _clock(predictor, learnt, test)
     return pd.DataFrame(keys, index=pd.RangeIndex(len(x))), x, test
 
 
-def _clock(predictor: Predictor, learnt: Rows, length: int) -> Array:
-    """Later than all that the model has learnt, and apart from it: what lies between is unknown."""
+def _clock(predictor: Predictor, learnt: Rows, test: Array) -> Array:
+    """Later than all that the model has learnt. Gaps make each hold a run: what lies between is unknown."""
     process = predictor.process
     assert process.step_s
-    earliest = learnt.time.max() + (process.max_gap_rows + 2) * process.step_s
-    steps = np.arange(length) * process.step_s
+    gap = process.max_gap_rows + 2
+    earliest = learnt.time.max() + gap * process.step_s
+    steps = (np.arange(len(test)) + gap * test) * process.step_s
     if predictor.dated:
         seconds = np.ceil(earliest / DAY_S) * DAY_S + steps
         return pd.to_datetime(seconds, unit="s", utc=bool(process.file.timezone)).to_numpy()
