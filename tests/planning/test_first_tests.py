@@ -10,6 +10,7 @@ import simshot
 from simshot import Parameter, SimshotError
 from simshot.cli import main
 from simshot.data.load import load_measured
+from simshot.emulation.trial import SLOW_CASE_S
 
 
 class Hinge(simshot.Simulator):
@@ -43,7 +44,7 @@ def test_the_first_tests_show_the_parameter_and_cover_the_range_and_can_be_fitte
 
 
 def test_a_slow_simulator_is_asked_for_200_cases():
-    slow = Hinge(pause_s=0.003)
+    slow = Hinge(pause_s=1.2 * SLOW_CASE_S)
     tests = simshot.first_tests(slow, LIMITS, 4)
     assert slow._cases == 200 and tests["load"][0] > 9
 
