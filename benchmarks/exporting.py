@@ -5,10 +5,8 @@ model's real RMSE, on the rows that it calls in range. Each is of the worst outp
 developed on these tasks. Times are of one core, with one file written.
 """
 
-import pkgutil
 import sys
 import time
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,38 +17,17 @@ from scipy.stats import gmean
 import simshot
 from benchmarks.figures import figure
 from benchmarks.runs import run
-from benchmarks.suite import SUITE
-from simshot.config.in_memory import compose_in_memory
+from benchmarks.tasks import TASKS, fitted
 from simshot.data.rows import read_rows
-from simshot.fitting.setup import Setup
-from simshot.fitting.whole import fit_all
 from simshot.operating.export import graph, workbook
 from simshot.operating.export.columns import as_cells
 from simshot.operating.export.portable import MOST_ADDED, Portable
-from simshot.process import Process
-
-
-def fitted(task):
-    train = task.split(0)[0]
-    roles = dict.fromkeys(task.inputs(train), "disturbance") | dict.fromkeys(task.outputs, "output")
-    described = {
-        "name": task.name,
-        "kind": task.kind,
-        "variables": {n: {"role": r} for n, r in roles.items()},
-    }
-    described |= {key: column for key, column in (("run", "run"), ("time", "time_s")) if column in train}
-    if task.step_s:
-        described |= {key: getattr(task, key) for key in ("step_s", "memory_rows", "start_rows")}
-    config = compose_in_memory({}, Process.parse(described, "process"))
-    simulator = pkgutil.resolve_name(task.simulator)() if task.simulator else None
-    return fit_all(Setup(config, simulator), [train], [task.split(0)[1]])[0]
 
 
 def models():
     """Each with its test rows, and how many first rows of a run are not scored."""
-    sys.path.append(str(SUITE))
-    for task in import_module("tasks").TASKS:
-        model = fitted(task)
+    for task in TASKS.values():
+        model = fitted(task, *task.split(0))
         yield task.name, model, model.request(task.split(0)[1]).rows, task.unscored_rows
     out = run("process=glycerin", "seed=0")
     model = simshot.load(out)

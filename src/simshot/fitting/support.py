@@ -47,7 +47,7 @@ def _simulated(setup: Setup, simulator: Simulator, bounds: Bounds) -> tuple[Rows
     cases = design(process, bounds, count, setup.settings.seed)
     rows, failed = simulate(simulator, process, cases)
     if failed:
-        note = f"The simulator failed on {failed} of {len(cases)} support rows, which were left out."
+        note = f"The simulator failed on {failed} of {len(cases)} simulated rows, which were left out."
         about |= {"failed": failed, "notes": [note]}
     # The simulator decides its readings' ranges, so a plant reading that leaves its own changes nothing here.
     values = named_inputs(process, rows.x)
@@ -64,7 +64,7 @@ def _exported(setup: Setup, table: Source, bounds: Bounds) -> tuple[Rows, dict[s
 
 def _misses(setup: Setup, rows: Rows, ranges: Bounds) -> list[str]:
     return [
-        f"'{name}' runs from {x.min():.4g} to {x.max():.4g} in the support set but from "
+        f"'{name}' runs from {x.min():.4g} to {x.max():.4g} in the simulated cases but from "
         f"{ranges[name][0]:.4g} to {ranges[name][1]:.4g} in the plant's data. "
         "They do not overlap: check its unit."
         for name, x in zip(setup.process.inputs, rows.x.T, strict=True)

@@ -12,6 +12,7 @@ from simshot.predictor.domain import vouched_for
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
+AT_ENDS = 0.3  # the share of steps
 WALK = 60  # steps from a row of the plant's to anywhere in range
 
 
@@ -122,8 +123,15 @@ class Inventor:
         pace = (2.0 * self.process.memory_rows) ** -self.rng.uniform(0.3, 1, (runs, 1))
         jumps = self.rng.random((runs, length)) < pace
         jumps[:, 0] = True
-        held = self._walked(x[jumps])[jumps.cumsum() - 1].reshape(x.shape)
+        held = self._towards_ends(self._walked(x[jumps]))[jumps.cumsum() - 1].reshape(x.shape)
         return held + self.is_free * (x - held) * np.maximum(self.rng.uniform(-0.5, 0.5, (runs, 1, 1)), 0)
+
+    def _towards_ends(self, x: Array) -> Array:
+        """Plants often rest with inputs at an end of their range, as when a heater is off."""
+        ends = np.where(self.rng.random(x.shape) < 0.6, self.plant.min(axis=0), self.plant.max(axis=0))
+        moved = self.is_free & (self.rng.random(x.shape) < 0.7) & (self.rng.random((len(x), 1)) < AT_ENDS)
+        tried = np.where(moved, ends, x)
+        return np.where(self._in_range(tried)[:, None], tried, x)
 
     def _stretched(self, x: Array) -> Array:
         """So that a student does not go astray just outside the range."""

@@ -88,7 +88,8 @@ class School:
         learnt = join(*(Network.fit(x, each, weights, units, iterations)(view) for each in y.T))
         logarithm = learnt.clipped(y.min(axis=0), y.max(axis=0))
         misfits = self.trial.computed(logarithm) - np.log(np.fmax(self.trial.variance, floors))
-        return apply("exp", logarithm + misfits[self.trial.groups[0]].std(axis=0)).called("variance")
+        margin = np.max([misfits[rows].std(axis=0) for rows in self.trial.groups], axis=0)
+        return apply("exp", logarithm + margin).called("variance")
 
     def _lacking(self, share: float) -> list[int]:
         outputs = range(self.lessons.mean.shape[-1])
