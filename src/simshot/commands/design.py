@@ -8,11 +8,11 @@ import pandas as pd
 from simshot.commands.options import refuse_overwriting
 from simshot.config.compose import compose
 from simshot.config.project import project_root
-from simshot.data.reading.units import narrows, without_gauge
 from simshot.data.write import write_table
 from simshot.errors import SimshotError
 from simshot.fitting.query import input_ranges
 from simshot.fitting.table import declared_parameters
+from simshot.operating.planning.sheet import header
 from simshot.process import Process
 from simshot.runtime.progress import say
 from simshot.simulators.base import Parameter
@@ -34,7 +34,7 @@ def design(settings: list[str], output: Path, cases: int) -> None:
     table = cases_to_export(job.process, bounds, cases, job.config.seed, _parameters(job))
     table = _with_levels_named(table, job.process)
     write_table(
-        table.rename(columns={name: _header(job.process, name) for name in job.process.variables}), output
+        table.rename(columns={name: header(job.process, name) for name in job.process.variables}), output
     )
     say(
         f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
@@ -58,11 +58,3 @@ def _with_levels_named(table: pd.DataFrame, process: Process) -> pd.DataFrame:
         table = table.drop(columns=list(levels))
         table.insert(place, tag, np.array(list(levels.values()))[rank * len(levels) // len(table)])
     return table
-
-
-def _header(process: Process, name: str) -> str:
-    """Without its exact unit in the header, a column would be read back in the plant's `file_unit`."""
-    unit, file_unit = process.variables[name].unit, process.variables[name].file_unit or ""
-    if without_gauge(file_unit)[1] and narrows(file_unit, unit):
-        return f"{name} ({unit}a)"
-    return process.label(name)

@@ -39,16 +39,13 @@ def _first_tests(
     from simshot.config.compose import compose
     from simshot.fitting.kept_cases import in_folder
     from simshot.operating.planning.first import first_tests
-    from simshot.operating.planning.listed import reading_as
     from simshot.stages.compute import setup_with_simulator
     from simshot.stages.job import Job
     from simshot.stages.support import CASES
 
     with chdir(project):
         config = compose()
-        job = Job(
-            config.model_copy(update={"process": reading_as(config.process, file_format)}), project, Path()
-        )
+        job = Job(config.model_copy(update={"process": config.process.reading(file_format)}), project, Path())
         if any(job.user_file(name).exists() for name in config.query.train):
             raise SimshotError(
                 f"'{project}' has results, in {config.query.train[0]}. Train it, and name its model folder, "

@@ -11,6 +11,7 @@ from simshot.emulation.calls import Calls
 from simshot.emulation.cases import Cases
 from simshot.emulation.plan import Plan
 from simshot.errors import SimshotError
+from simshot.simulators.base import Simulator
 
 BATCH_ENDS = (0, 1, 2, 6, 22, 70)  # growing, since a simulator that works on arrays is slow for one case
 # At these speeds, calling it directly for a small data set takes a few minutes.
@@ -26,6 +27,9 @@ class Trial:
     results: Array
     seconds: float  # for one
     is_slow: bool
+
+    def calls_for_emulator(self, simulator: Simulator, budget: int | str | None) -> bool:
+        return budget != "unlimited" and bool(budget or self.is_slow or simulator.is_outside)
 
 
 def try_out(plan: Plan, calls: Calls, cases: Cases) -> Trial:

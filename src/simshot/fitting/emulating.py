@@ -17,13 +17,14 @@ from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import PointwiseEmulator, Scales
 from simshot.errors import SimshotError
 from simshot.models.base import Context
-from simshot.models.physics import joint_calibration, least_squares_point
+from simshot.models.physics import SimulatorModel, joint_calibration, least_squares_point
 
 # For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
-ROUNDS = ((0.3, 1.0), (0.45, 0.08), (0.6, 0.05), (0.8, 0.04), (1.0, 0.03))
-ROUNDS_ON_A_RECORD = ((0.22, 1.0), (0.75, 0.025), (1.0, 0.02))
-LOCATING = 0.58  # the share by which the parameters must have been located on the record
+ROUNDS = ((0.3, 1.0), (0.45, 0.06), (0.6, 0.04), (0.8, 0.03), (1.0, 0.025))
+ROUNDS_ON_A_RECORD = ((0.2, 1.0), (0.68, 0.025), (0.82, 0.025), (1.0, 0.02))
+LOCATING = 0.52  # the share by which the parameters must have been located on the record
 EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
+MOST_LEEWAY = 4
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
 
@@ -81,16 +82,25 @@ class Emulation:
     ) -> Emulator:
         plan = self.plan
         if not plan.process.traits.has_memory:
-            scales, earlier = (
-                Scales.of(plan.box, plan.duration_s),
-                like if isinstance(like, PointwiseEmulator) else None,
-            )
+            earlier = like if isinstance(like, PointwiseEmulator) else None
+            scales = Scales.of(plan.box, plan.duration_s)
             return PointwiseEmulator.fit(self._names, scales, self.cases, self.results, earlier)
         cases, results = self.cases[self._solved], self.results[self._solved]
         centres = np.array([focus.point for focus in foci] or [Prior.of(plan.simulator.parameters).nominal])
         squares = ((cases.points[:, None] - centres) ** 2).sum(axis=-1).min(axis=1)
         importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)  # a quadratic errs with the cube
-        return identify(self._names, plan.process, cases, results, centres.mean(axis=0), importance, steps)
+        emulator = identify(
+            self._names, plan.process, cases, results, centres.mean(axis=0), importance, steps
+        )
+        return replace(emulator, radius=emulator.radius * self._leeway(emulator, centres[-1]))
+
+    def _leeway(self, emulator: Emulator, point: Array) -> float:
+        """One that errs far less than the simulator itself does at `point` may be trusted farther out."""
+        process, plant = self.plan.process, self.plan.plant
+        simulated = SimulatorModel.at(process, emulator, point).predict(plant)
+        misfit = np.sqrt(np.nanmean((simulated - plant.targets) ** 2, axis=0))
+        own = emulator.typical_errors()[[emulator.results.index(name) for name in process.outputs]]
+        return float(np.clip(np.sqrt(misfit / (2 * own + 1e-300)).min(), 1, MOST_LEEWAY))
 
     def _located(self, record: Rows, hints: list[Posterior], most_runs: int, workers: Executor) -> Posterior:
         plan = self.plan

@@ -35,7 +35,7 @@ def support_and_emulator(
     """`ranges` are those of the training rows' inputs, and `table` holds an outside simulator's cases."""
     emulated = None
     if setup.simulator:
-        _check_names(setup, setup.simulator)
+        check_names(setup, setup.simulator)
         emulated = _emulated(setup, setup.simulator, training, ranges)
     support = make_support(
         replace(setup, simulator=emulated[0]) if emulated else setup, ranges, table and table.source
@@ -62,7 +62,7 @@ def tell_failures(setup: Setup) -> None:
         setup.progress.say(*TALLY.notes())
 
 
-def _check_names(setup: Setup, simulator: Simulator) -> None:
+def check_names(setup: Setup, simulator: Simulator) -> None:
     process = setup.process
     if missing := [name for name in process.outputs if name not in simulator.results]:
         raise SimshotError(
@@ -96,7 +96,7 @@ def _emulated(
     with setup.cases(simulator) as store:
         calls = Calls(simulator, store, setup.progress)
         trial = try_out(plan, calls, first)
-        if wanted == "unlimited" or not (wanted or trial.is_slow or simulator.is_outside):
+        if not trial.calls_for_emulator(simulator, wanted):
             return None
         setup.progress.say(_forecast(setup, plan, trial, budget, len(store)))
         emulation = Emulation(plan, calls, first[: trial.count], trial.results)

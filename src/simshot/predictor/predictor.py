@@ -20,7 +20,7 @@ from simshot.predictor.ignorance import Ignorance
 from simshot.predictor.intervals import Intervals
 from simshot.predictor.news import contradictions
 from simshot.predictor.prediction import Prediction
-from simshot.process import FileFormat, Process
+from simshot.process import Process
 from simshot.regression.blanks import Filler
 from simshot.regression.estimate import Estimate
 from simshot.simulators.base import Simulator
@@ -71,10 +71,7 @@ class Predictor:
 
     @property
     def _reading(self) -> Process:
-        if not self.file_format:
-            return self.process
-        file = FileFormat.parse(self.process.file.model_dump() | self.file_format, "process.file")
-        return self.process.model_copy(update={"file": file})
+        return self.process.reading(self.file_format) if self.file_format else self.process
 
     def predict(self, data: Source | Sequence[Source], correct_bias: bool = False) -> pd.DataFrame:
         """One row for each row of `data` (a DataFrame or a path): NAME, NAME_low, NAME_high and `domain`.

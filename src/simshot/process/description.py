@@ -1,8 +1,9 @@
 """The description of a process: its variables, their units, roles and limits."""
 
 import codecs
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
@@ -149,6 +150,11 @@ class Process(Settings):
     def most_blank_inputs(self) -> int:
         """How many `input_columns` a row may lack, to be estimated from its others."""
         return len(self.input_columns) // 2 if self.traits.rows_stand_alone else 0
+
+    def reading(self, file_format: Mapping[str, Any]) -> Self:
+        """The same process, for files that are written another way."""
+        file = FileFormat.parse({**self.file.model_dump(), **file_format}, "process.file")
+        return self.model_copy(update={"file": file})
 
     def with_role(self, *roles: Role) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role in roles]

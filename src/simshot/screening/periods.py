@@ -24,7 +24,9 @@ def shutdowns(process: Process, rows: Rows, features: Array) -> Iterator[Fault]:
         off = values < OFF * usual
         if usual <= 0 or not 0 < off.mean() < MOST_OFF or np.quantile(values[~off], 0.05) < RUNNING * usual:
             continue
-        if found[off].mean() > 0.5 or not (rows.labelled & off).any():
+        if process.start_rows:  # such runs may begin from rest
+            off &= ~np.concatenate([np.logical_and.accumulate(off[run]) for run in rows.runs])
+        if not off.any() or found[off].mean() > 0.5 or not (rows.labelled & off).any():
             continue
         spoilt = _and_after(process, rows, off)
         if any(
@@ -39,6 +41,8 @@ def shutdowns(process: Process, rows: Rows, features: Array) -> Iterator[Fault]:
 def frozen_inputs(process: Process, rows: Rows, features: Array) -> Iterator[Fault]:
     """The results must show that it really moved: a setting may well be held for a while."""
     for name, values in zip(process.inputs, rows.x.T, strict=True):
+        if process.variables[name].tested or process.variables[name].role == "manipulated":
+            continue  # it is held on purpose, and a surprising result is what a test is for
         for stretch in _freezes(values, rows.run, max(SHORTEST_FREEZE, process.history_rows)):
             spoilt = _and_after(process, rows, stretch)
             if any(_misfit(features, y, stretch, spoilt) > WORSE for y in rows.targets.T):

@@ -16,7 +16,7 @@ from simshot.errors import SimshotError
 from simshot.fitting.emulating import FEWEST_SOLVED
 from simshot.fitting.setup import Setup
 from simshot.fitting.split import FEWEST_LABELS
-from simshot.fitting.stand_in import _check_names
+from simshot.fitting.stand_in import check_names
 from simshot.operating.advice.settings import AdviceSettings
 from simshot.operating.planning.before_data import untested_predictor
 from simshot.operating.planning.listed import without_results
@@ -47,7 +47,7 @@ def first_tests(
         raise SimshotError(
             "With no results yet, tests are planned from a simulator. Name one under `simulator`."
         )
-    _check_names(setup, simulator)
+    check_names(setup, simulator)
     # A test that is held until it settles is a steady case, whatever the process does on the way there.
     cases = (
         process.model_copy(update={"kind": "steady", "start_rows": 0})
@@ -116,14 +116,13 @@ def _over_the_limits(process: Process, bounds: Bounds, seed: int) -> Rows:
 def _stand_in(setup: Setup, plan: Plan) -> Simulator:
     """The simulator itself if it is fast; or else an emulator, from cases all over the ranges."""
     simulator, wanted = plan.simulator, setup.settings.budget.calls
-    is_rationed = isinstance(wanted, int)
-    if wanted == "unlimited" or is_called_directly(type(simulator).__module__, wanted):
+    if is_called_directly(type(simulator).__module__, wanted):
         return simulator
     cases = plan.everywhere(min(wanted, MOST_CASES) if isinstance(wanted, int) else MOST_CASES)
     with setup.cases(simulator) as store:
         calls = Calls(simulator, store, setup.progress)
         trial = try_out(plan, calls, cases)
-        if not (is_rationed or trial.is_slow or simulator.is_outside):
+        if not trial.calls_for_emulator(simulator, wanted):
             return simulator
         setup.progress.say(
             f"The simulator takes {trial.seconds:.2g} s a call, and is asked for {len(cases)} cases."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.planning.options import Options
 from simshot.predictor.predictor import MOST_JOINT_ROWS, Predictor
-from simshot.process import FileFormat, Process
+from simshot.process import Process
 
 MOST_SAMPLES = 1000  # the work grows with their square
 
@@ -33,7 +33,7 @@ class Listed:
     def read(cls, predictor: Predictor, source: Source) -> Self:
         """A test is a row, a whole curve, or a moment of a dynamic process's log at which to sample."""
         process = predictor.process
-        request, others = without_results(reading_as(process, predictor.file_format), source)
+        request, others = without_results(process.reading(predictor.file_format), source)
         predictor.refuse_unfit(rows := request.rows)
         if process.traits.has_memory and len(rows) > MOST_JOINT_ROWS:
             raise SimshotError(
@@ -63,11 +63,6 @@ class Listed:
         )
 
 
-def reading_as(process: Process, file_format: dict[str, Any]) -> Process:
-    file = FileFormat.parse(process.file.model_dump() | file_format, "process.file")
-    return process.model_copy(update={"file": file})
-
-
 def without_results(process: Process, source: Source) -> tuple[Request, list[Column]]:
     """The rows, read as if the outputs' columns were not there; and the columns that were of no use."""
     if not isinstance(source, str | Path | pd.DataFrame):
@@ -76,7 +71,7 @@ def without_results(process: Process, source: Source) -> tuple[Request, list[Col
         table = read_table(source, process.file, Expected.of(process))
         matched = match(table, process)
     results = [found[name].name for found in matched.values() for name in process.outputs if name in found]
-    request = load_for_prediction(source, reading_as(process, {"ignore": [*process.file.ignore, *results]}))
+    request = load_for_prediction(source, process.reading({"ignore": [*process.file.ignore, *results]}))
     block = table.blocks[0]
     if not table.is_wide or len(block.columns[0]) != len(request.position):
         return request, []
