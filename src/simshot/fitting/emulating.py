@@ -24,7 +24,7 @@ ROUNDS = ((0.3, 1.0), (0.45, 0.06), (0.6, 0.04), (0.8, 0.03), (1.0, 0.025))
 ROUNDS_ON_A_RECORD = ((0.2, 1.0), (0.68, 0.025), (0.82, 0.025), (1.0, 0.02))
 LOCATING = 0.52  # the share by which the parameters must have been located on the record
 EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
-MOST_LEEWAY = 4
+MOST_LEEWAY = 2
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
 
