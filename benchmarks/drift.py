@@ -69,13 +69,17 @@ def alarms(model: simshot.Predictor, table: pd.DataFrame, looks: int) -> list[bo
 
 def trial(model: simshot.Predictor, error: float, rng: np.random.Generator, correlation: float) -> dict:
     stable = alarms(model, table := history(100, rng, correlation), 100)
-    stepped = history(rng.integers(41) + 5, rng, correlation)
-    stepped.loc[stepped.index[-5:], "conversion"] += rng.choice([-2, 2]) * error
+    longer = history(rng.integers(41) + 10, rng, correlation)
+    longer.loc[longer.index[-10:], "conversion"] += rng.choice([-2, 2]) * error
+    stepped = longer[:-5]
     mistyped, row = table[:30].copy(), rng.integers(25, 30)
     value = mistyped.loc[row, "conversion"]
     mistyped.loc[row, "conversion"] = rng.choice([10 * value, value + 9 * (value // 1 % 10 - value // 10)])
     return {
-        "found": any(alarms(model, stepped, 5)),
+        "found": (found := any(alarms(model, stepped, 5))),
+        "warned": found or model.check(stepped).suspect,
+        "found later": found or any(alarms(model, longer, 5)),
+        "found first": model.check(stepped[-5:]).drifted,
         "once": model.check(table).drifted,
         "ever": any(stable),
         "each look": np.mean(stable),
@@ -101,8 +105,11 @@ def measure() -> list[dict]:
         bound = f"at most {most_powerful(correlation, share['each look'] / 100):.0%}"
         figures += [
             figure(f"{kind}: steps found within five results", share["found"], "%", least=90, peer=bound),
+            figure(f"{kind}: the same, if they are the first five to be checked", share["found first"], "%"),
+            figure(f"{kind}: found within five, or called suspect at the fifth", share["warned"], "%"),
+            figure(f"{kind}: found within ten", share["found later"], "%"),
             figure(f"{kind}: false alarms in 100 results, checked once", share["once"], "%", most=5),
-            figure(f"{kind}: the same, checked after every result", share["ever"], "%", most=5),
+            figure(f"{kind}: false alarms, checked after every result", share["ever"], "%", most=5),
             figure(f"{kind}: alarms with one typo", share["typo"], "%", most=5),
         ]
     return figures

@@ -84,9 +84,19 @@ def test_errors_that_follow_each_other_seldom_pass_for_a_shift():
     assert np.mean([bool(find_shift(each[:60], each[60:])) for each in series]) <= 0.05
 
 
-def test_a_step_of_two_deviations_shows_in_five_results():
-    series = np.random.default_rng(0).normal(size=(200, 85)) + 2 * (np.arange(85) >= 80)
-    assert np.mean([bool(find_shift(each[:60], each[60:])) for each in series]) >= 0.88
+def test_a_step_of_two_deviations_soon_shows():
+    series = np.random.default_rng(0).normal(size=(100, 90)) + 2 * (np.arange(90) >= 80)
+    assert np.mean([bool(find_shift(each[:60], each[60:85], is_warning=True)) for each in series]) >= 0.85
+    assert np.mean([bool(find_shift(each[:60], each[60:])) for each in series]) >= 0.9
+
+
+def test_a_hint_of_drift_is_a_warning(reactor_model):
+    table = history(60, 20)
+    predicted = reactor_model.predict(table)
+    deviation = (predicted.conversion_high - predicted.conversion) / reactor_model.intervals.factor[0]
+    errors = np.append((-1.0) ** np.arange(15), [1.35] * 5)
+    found = reactor_model.check(table.assign(conversion=predicted.conversion + errors * deviation))
+    assert found.suspect and not found.drifted and "Check again soon" in str(found)
 
 
 def test_only_errors_that_follow_each_other_are_expected_to_last():

@@ -35,6 +35,7 @@ class News:
     observations: int  # a whole curve is one
     since: Array  # the results, by their places here, that contradict the model; empty if none do
     shift: Shift | None  # without one, it is their scatter that contradicts it
+    is_suspect: bool  # whether the latest results hint at a shift that they do not yet show
 
     @classmethod
     def of(cls, model: "Predictor", rows: Rows, belief: Belief, output: int) -> Self:
@@ -48,8 +49,11 @@ class News:
         kept = np.flatnonzero(~(is_lone := lone(error / deviation)))
         group = _observations(model, rows.run[row[kept]])
         past = past_errors(model, output, float(np.median(deviation))) if len(row) else np.empty(0)
-        first, shift = onset(model, output, past, (error / deviation)[kept], group)
-        return cls(output, row, error, deviation, is_lone, len(set(group)), kept[group >= first], shift)
+        errors = (error / deviation)[kept]
+        first, shift = onset(model, output, past, errors, group)
+        since, tests = kept[group >= first], len(model.process.outputs)
+        is_suspect = not len(since) and bool(find_shift(past, _means(errors, group), tests, is_warning=True))
+        return cls(output, row, error, deviation, is_lone, len(set(group)), since, shift, is_suspect)
 
     @property
     def drifted(self) -> bool:

@@ -17,8 +17,11 @@ from simshot.data.rows import Array
 
 FEWEST = 3  # two wrong results may be two mistakes
 PROMPT = 5  # the age of step at which the test is most sensitive
-FALSE_ALARMS = 0.01  # the chance for a window of that length, in one check of a stable process
-OTHER_WINDOWS = 0.03  # the chance for each other window, as a share of that
+# The chance of an alarm for a window of that length, in one check of a stable process. It is so small because
+# a model may be checked after every result.
+FALSE_ALARMS = 0.0012
+OTHER_WINDOWS = 0.1  # the chance for each other window, as a share of that
+SUSPICION = 0.01  # the chance for a warning, and for the very first window: there is only one such
 SMALLEST_SHIFT = 1.0  # standard deviations: a smaller one leaves the model useful
 LONE = 4.0  # standard deviations from the prediction and from both neighbours
 MOST_PAST, MOST_NEW = 120, 160
@@ -45,7 +48,7 @@ def lone(errors: Array) -> Array:
     return (np.abs(errors) > LONE) & ~(gaps < allowed).any(axis=0)
 
 
-def find_shift(past: Array, new: Array, tests: int = 1) -> Shift | None:
+def find_shift(past: Array, new: Array, tests: int = 1, is_warning: bool = False) -> Shift | None:
     """`past` are held-out errors from before `new`. `tests` outputs share the false alarms."""
     if len(new) < FEWEST:
         return None
@@ -56,7 +59,10 @@ def find_shift(past: Array, new: Array, tests: int = 1) -> Shift | None:
         return None
     past = past[-MOST_PAST:] - past[-MOST_PAST:].mean() if len(past) else past
     steps = _Steps(np.concatenate([past, latest]), len(latest))
-    alarms = steps.chance[lengths - 1] < FALSE_ALARMS / tests * np.where(lengths == PROMPT, 1, OTHER_WINDOWS)
+    prompt = SUSPICION if is_warning or len(new) == PROMPT else FALSE_ALARMS
+    alarms = (
+        steps.chance[lengths - 1] < np.where(lengths == PROMPT, prompt, FALSE_ALARMS * OTHER_WINDOWS) / tests
+    )
     if not alarms.any():
         return None
     length = lengths[alarms].max()

@@ -41,7 +41,8 @@ def record_check(address: str, files: Sequence[Path], model: Predictor, found: C
         for figure in FIGURES
         if (value := getattr(output, figure)) is not None
     }
-    verdict = "drifted" if found.drifted else "still good" if found.conclusive else "too few results"
+    verdicts = {"drifted": found.drifted, "suspect": found.suspect, "still good": found.conclusive}
+    verdict = next((words for words, holds in verdicts.items() if holds), "too few results")
     run = _run("check", address, files, metrics, {"verdict": verdict})
     with (
         _writing("The check was not recorded.") as (client, store),

@@ -33,6 +33,7 @@ class OutputCheck:
 @dataclass(frozen=True)
 class Check:
     drifted: bool
+    suspect: bool  # whether, short of that, the latest results hint at a drift
     conclusive: bool  # whether there were enough new results to tell, of every output that has any
     outputs: dict[str, OutputCheck]
     left_domain: dict[str, int]  # for an input, the rows that it most takes beyond the labels
@@ -60,6 +61,7 @@ def check_rows(predictor: Predictor, rows: Rows) -> Check:
         for name, each in zip(process.outputs, news, strict=True)
     }
     drifted = any(each.drifted for each in news)
+    suspect = not drifted and any(each.is_suspect for each in news)
     counts = [each.observations for each in news if len(each.row)]
     conclusive = drifted or min(counts, default=0) >= PROMPT
     notes = _verdict(predictor, rows, news, conclusive)
@@ -72,7 +74,7 @@ def check_rows(predictor: Predictor, rows: Rows) -> Check:
     names = prediction.coordinate_names(process)
     left = Counter(names[column] for column in prediction.at_fault[prediction.domain != "plant"].tolist())
     notes += prediction.departures(process)
-    return Check(drifted, conclusive, outputs, dict(left.most_common()), explaining, notes)
+    return Check(drifted, suspect, conclusive, outputs, dict(left.most_common()), explaining, notes)
 
 
 def _summary(predictor: Predictor, rows: Rows, prediction: Prediction, news: News) -> OutputCheck:
@@ -95,6 +97,8 @@ def _summary(predictor: Predictor, rows: Rows, prediction: Prediction, news: New
 def _verdict(predictor: Predictor, rows: Rows, news: list[News], conclusive: bool) -> list[str]:
     if drifting := [each.contradiction(predictor, rows) for each in news if each.drifted]:
         return ["The plant has drifted from the model. Update it with these results.", *drifting]
+    if suspects := [predictor.process.outputs[each.output] for each in news if each.is_suspect]:
+        return [f"No drift is shown, but the latest {' and '.join(suspects)} hints at one. Check again soon."]
     if conclusive:
         return ["The model is still good: the latest results show no drift."]
     unit = "runs" if predictor.process.traits.whole_runs else "results"
