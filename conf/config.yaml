@@ -34,6 +34,7 @@ support:
 budget:
   calls: null # the most cases to ask of the simulator, or unlimited; null emulates one that is slow
   folder: null # where solved cases are kept; null means .simshot/cases, or for `simshot.fit` memory
+  check_units: true # refuse a simulator whose results seem to be in another unit
 
 network:
   ignore: [] # inputs that the networks may not read

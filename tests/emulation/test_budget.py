@@ -1,6 +1,8 @@
 """A slow simulator is called within a budget, once for each case, and an emulator does the rest."""
 
+import importlib
 import math
+import sys
 import time
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 import simshot
 from simshot import Parameter, SimshotError
 from simshot.emulation.base import Emulator
+from simshot.fitting.kept_cases import in_folder
 from simshot.models.belief import Question
 
 QUICK = {"model": "residual", "workers.count": 1, "query.folds": 2}
@@ -81,8 +84,10 @@ def test_a_slow_simulator_is_emulated_unasked_and_says_what_it_will_take(tmp_pat
     assert "It will be asked for 200 cases, which takes about" in capsys.readouterr().err
 
 
-def test_a_changed_simulator_is_asked_again(tmp_path):
-    simulator, settings = Logged(tmp_path / "log"), QUICK | {"budget.calls": 20}
+@pytest.mark.parametrize("folder", [None, "cases"])
+def test_a_changed_simulator_is_asked_again(tmp_path, folder):
+    simulator = Logged(tmp_path / "log")
+    settings = QUICK | {"budget.calls": 20, "budget.folder": folder and tmp_path / folder}
     for scale, asked in ((1.0, 20), (1.0, 20), (0.9, 40)):
         simulator.scale = scale
         simshot.fit(plant(25), "conversion", simulator, settings=settings)
@@ -159,3 +164,63 @@ def test_a_column_can_hold_the_simulators_prediction(tmp_path):
     errors = simshot.load(tmp_path).scores["rmse"].xs("test").droplevel("output")
     untouched = np.sqrt(((table["flowsheet"] - table["conversion"])[32:] ** 2).mean())
     assert errors["residual"] < 0.4 and errors["simulator"] == pytest.approx(untouched)
+
+
+def test_a_function_on_a_dynamic_process_keeps_to_the_budget_and_to_whole_numbers(tmp_path):
+    table = plant(30).assign(feed=lambda rows: rows["feed"].round()).loc[np.arange(120) // 4]
+    table = table.assign(
+        time_s=np.arange(120), conversion=converted(table["temperature"], table["feed"], 1.1)
+    )
+    model = simshot.fit(table, "conversion", Logged(tmp_path / "log"), settings=QUICK | {"budget.calls": 20})
+    feeds = [line.split(",")[1] for line in (tmp_path / "log").read_text().splitlines()]
+    assert model.process.kind == "dynamic" and len(feeds) == 20
+    assert all(feed.endswith(".0)") for feed in feeds)
+
+
+def test_an_emulated_battery_has_no_settled_state():
+    battery = simshot.Ode(lambda t, x, u, p: [0.1 * u["current"]], ["current"], {"charge": 5.0})
+    current = np.random.default_rng(0).uniform(-1, 1.2, 20).repeat(5)
+    table = pd.DataFrame({"time_s": np.arange(100), "current": current, "charge": 5 + 0.1 * current.cumsum()})
+    model = simshot.fit(
+        table, "charge", battery, settings=QUICK | {"budget.calls": 20, "process.memory_rows": 8}
+    )
+    assert model.simulator.settle({"current": 1.0}).failed.all()
+
+
+@pytest.mark.parametrize("effect", [-3, 3])
+def test_an_emulators_wobble_backs_no_move(effect):
+    def ignoring(temperature, feed, stirring, rate):
+        return converted(temperature, feed, rate)
+
+    table = plant(40).assign(stirring=np.random.default_rng(5).uniform(0, 1, 40))
+    table["conversion"] += effect * table["stirring"]
+    simulator = simshot.Function(ignoring, ["temperature", "feed", "stirring"], ["conversion"], RATE)
+    problem = {"most": {"objective": "conversion", "direction": "maximise"}}
+    settings = {
+        "budget.calls": 60,
+        "process.variables.stirring.role": "manipulated",
+        "advice.problems": problem,
+    }
+    model = simshot.fit(table, "conversion", simulator, settings=QUICK | settings)
+    assert (
+        model.advise(table.assign(stirring=0.5)[["temperature", "feed", "stirring"]]).proposals[0].status
+        == "trial"
+    )
+
+
+def test_cases_are_known_by_the_code_that_ran_and_not_by_the_time_limit(tmp_path, monkeypatch):
+    def folders_after(limit=5):
+        function = simshot.Function(
+            sys.modules["edited_law"].law, ["feed"], ["conversion"], time_limit_s=limit
+        )
+        with in_folder(tmp_path / "cases", function):
+            return len(list((tmp_path / "cases").iterdir()))
+
+    (file := tmp_path / "edited_law.py").write_text("def law(feed):\n    return 1.0 * feed\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("edited_law")
+    assert folders_after() == folders_after(limit=50) == 1
+    file.write_text("def law(feed):\n    return 0.85 * feed\n")
+    assert folders_after() == 2
+    importlib.reload(module)
+    assert folders_after() == 3

@@ -20,7 +20,7 @@ from simshot.simulators.base import Explained, Named, Simulator
 class Adapter(Simulator):
     """Subclasses write `solve`, and `follow` if they have a state. Either may raise, to fail one case."""
 
-    has_state = False
+    has_state: bool = False
 
     def __init__(self, inputs: Any, results: Any, parameters: Any, time_limit_s: TimeLimit) -> None:
         self.inputs, self.results = names_of(inputs, "inputs"), names_of(results, "results")
@@ -88,3 +88,8 @@ class Adapter(Simulator):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self.inputs)} → {', '.join(self.results)})"
+
+
+def failure_notes(simulator: Simulator | None) -> list[str]:
+    """Of an adapter that this fit has called directly."""
+    return TALLY.notes() if isinstance(simulator, Adapter) else []

@@ -14,6 +14,7 @@ from simshot.adapters.cases import Case, Outcome, Solve, attempt
 from simshot.adapters.tally import TALLY
 from simshot.runtime.guard import IDLE_S, Guard, Lost
 from simshot.runtime.workers import CAN_FORK
+from simshot.simulators.base import TIMED_OUT
 
 TimeLimit = float | Literal["auto"] | None
 
@@ -73,7 +74,7 @@ class Solver:
                     outcome, is_sent = self._guard.answer(limit_s), True
             except (TimeoutError, Lost) as error:
                 self._guard, is_sent = None, False
-                late = f"it was stopped after {limit_s:.3g} s; if it needs longer, set time_limit_s"
+                late = f"{TIMED_OUT} {limit_s:.3g} s; if it needs longer, set time_limit_s"
                 outcome = Outcome([], f"it crashed ({error})" if isinstance(error, Lost) else late, limit_s)
             except BaseException:  # Ctrl-C: answers that are still to come must not reach the next call
                 self.close()

@@ -12,6 +12,7 @@ import pandas as pd
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
 from threadpoolctl import threadpool_limits
 
+from simshot.adapters.base import Adapter
 from simshot.api.predictor import Predictor
 from simshot.config.in_memory import compose_in_memory
 from simshot.config.schema import Config
@@ -60,7 +61,7 @@ def fit(
         settings |= {"simulator": "table", "simulator.table": "given"}
     needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
     settings, drafted = _drafted(train, outputs, needed, settings, bool(test))
-    if drafted and getattr(simulator, "has_state", False) and _has_memory(drafted, settings):
+    if drafted and isinstance(simulator, Adapter) and simulator.has_state and _has_memory(drafted, settings):
         settings.setdefault("process.start_rows", 1)  # so that its runs start from the measured outputs
     config = compose_in_memory(settings, drafted)
     if config.workers.ray:

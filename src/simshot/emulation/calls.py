@@ -11,7 +11,7 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.emulation.cases import Cases
 from simshot.runtime.progress import Progress
-from simshot.simulators.base import Simulator
+from simshot.simulators.base import TIMED_OUT, Simulator
 
 Answer = dict[str, Any]  # "results" as (rows, results), "reason" if it failed, and "seconds"
 Store = MutableMapping[str, Answer]
@@ -44,7 +44,8 @@ class Calls:
     @property
     def reasons(self) -> list[str]:
         """Why each failed case did."""
-        return [answer["reason"] for answer in self.answers.values() if answer["reason"]]
+        reasons = (answer["reason"] for answer in self.answers.values())
+        return [reason for reason in reasons if reason]
 
     def forget_failures(self) -> None:
         """Their cause, such as a licence server that is down, may be mended with no edit to the simulator."""
@@ -68,7 +69,9 @@ class Calls:
     def _keep(self, cases: Cases, answers: list[Answer]) -> None:
         for case, answer in enumerate(answers):
             name = cases.name_of(case)
-            self.answers[name] = self.store[name] = answer
+            self.answers[name] = answer
+            if not answer["reason"].startswith(TIMED_OUT):  # with more time, or less load, it may be solved
+                self.store[name] = answer
 
     def _results(self, cases: Cases) -> Array:
         names = [cases.name_of(case) for case in range(len(cases))]

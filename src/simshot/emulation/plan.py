@@ -50,13 +50,18 @@ class Plan:
         return box
 
     @property
+    def has_memory(self) -> bool:
+        """A simulator with no state is asked for settled cases, whatever the process."""
+        return self.process.traits.has_memory and self.simulator.has_state
+
+    @property
     def duration_s(self) -> float:
-        return self.bounds[TIME][1] if self.process.traits.time_is_input else 0.0
+        return self.bounds[TIME][1] if self.process.traits.time_is_input and self.simulator.has_state else 0.0
 
     @cached_property
     def record(self) -> Rows | None:
         """The beginning of one of the plant's runs, if that holds enough of the labels to calibrate on."""
-        if not (self.process.traits.has_memory and self.simulator.parameters):
+        if not (self.has_memory and self.simulator.parameters):
             return None
         runs = (self.plant[run][: LONGEST_RECORD * self.process.memory_rows] for run in self.plant.runs)
         fullest = max(runs, key=lambda run: run.labelled.sum())
@@ -74,15 +79,15 @@ class Plan:
 
     @property
     def rows_per_case(self) -> int:
-        if self.process.traits.has_memory:
+        if self.has_memory:
             memory = max(self.process.memory_rows, 10)
             return max(MEMORIES_PER_RUN * memory, len(self.record or ()) + 2 * memory)
         return POINTS_PER_CURVE if self.duration_s else 1
 
     def everywhere(self, count: int) -> Cases:
-        """A Latin hypercube of the inputs and the parameters."""
+        """Sobol's sequence over the inputs and the parameters. More cases begin with the same ones."""
         nominal, inputs = Prior.of(self.simulator.parameters).nominal, self.box.shape[1]
-        unit = qmc.LatinHypercube(inputs + len(nominal), seed=self.rng).random(count)
+        unit = qmc.Sobol(inputs + len(nominal), seed=self.rng).random_base2(count.bit_length())[:count]
         points = nominal + FIRST_SPREAD * (unit[:, inputs:] - nominal)
         return self.replaying(self._cases(self._within_box(unit[:, :inputs]), points))
 
@@ -117,12 +122,29 @@ class Plan:
         """`x` (cases, inputs) is held, unless the process has a memory."""
         rows, blank = self.rows_per_case, np.full((len(x), len(self.simulator.results)), np.nan)
         strata = (np.arange(rows) + self.rng.random((len(x), rows))) / rows
-        cases = Cases(x[:, None].repeat(rows, axis=1), self.duration_s * strata**2, points, blank)
-        if not self.process.traits.has_memory:
+        cases = Cases(
+            self._possible(x)[:, None].repeat(rows, axis=1), self.duration_s * strata**2, points, blank
+        )
+        if not self.has_memory:
             return cases
         courses = np.array([self._course(as_logged=case % 3 < 2) for case in range(len(x))])
         time = np.tile(np.arange(rows) * (self.process.step_s or 1.0), (len(x), 1))
-        return replace(cases, x=courses, time=time, start=self._starts(blank))
+        return replace(cases, x=self._possible(courses), time=time, start=self._starts(blank))
+
+    def _possible(self, x: Array) -> Array:
+        """An input that was always whole stays so, as a number of stages must; of a text, one level is on."""
+        names, logged = self.simulator.inputs, self.plant_inputs
+        whole = np.clip(x.round(), np.ceil(self.box[0]), np.floor(self.box[1]))
+        possible = np.where((logged % 1 == 0).all(axis=0), whole, x)
+        for levels in self.process.levels.values():
+            if len(columns := [names.index(name) for name in levels if name in names]) > 1:
+                possible[..., columns] = np.eye(len(columns))[x[..., columns].argmax(axis=-1)]
+        return possible
+
+    def settled(self) -> Cases:
+        """One case at a row of the plant's, to learn whether it has a settled state."""
+        run = self.as_in_the_plant(1)
+        return replace(run, x=run.x[:, -1:], time=run.time[:, :1])
 
     def _course(self, as_logged: bool) -> Array:
         """(rows, inputs) stretches of the plant's log, magnified and shifted a little; or steps and ramps."""

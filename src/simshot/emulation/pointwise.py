@@ -93,7 +93,7 @@ class PointwiseEmulator(Emulator):
         z = self.scales.of_cases(pool)[np.arange(len(pool)) * rows + np.arange(len(pool)) % rows]
         errors = np.array([each.error(z, joint=True) for each in self.interpolators])
         errors /= np.trace(errors, axis1=1, axis2=2)[:, None, None] + 1e-300  # each result counts alike
-        is_open, chosen = self._likely_to_solve(z, failed), []
+        is_open, chosen = self._likely_to_solve(z, failed), list[int]()
         for _ in range(count):
             own = np.maximum(np.diagonal(errors, axis1=1, axis2=2), 0) + 1e-7
             gains = (np.einsum("rij,rij->ri", errors, errors) / own).sum(axis=0)

@@ -11,7 +11,7 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.emulation.base import Emulator
 from simshot.emulation.memory import Memory
-from simshot.simulators.base import Named
+from simshot.simulators.base import UNSETTLED, Explained, Named
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,11 @@ class RecurrentEmulator(Emulator):
     first_weights: Array  # (1 + inputs + parameters, results) for a first row with no measurement
     weights: Array  # (terms of the polynomial, features, results)
     errors: Array  # (results,)
-    settling_rows: int
+    settling_rows: int  # 0 if the simulator has no settled state
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
+        if not self.settling_rows:
+            return Explained(dict.fromkeys(self.results, np.full(1, np.nan)), UNSETTLED)
         held = self.stacked(inputs)[:, None].repeat(self.settling_rows, axis=1)
         return {name: y[:, -1] for name, y in self._run(held, parameters, {}).items()}
 

@@ -15,6 +15,7 @@ from simshot.emulation.identification import identify
 from simshot.emulation.locating import locate
 from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import PointwiseEmulator, Scales
+from simshot.emulation.recurrent import RecurrentEmulator
 from simshot.errors import SimshotError
 from simshot.models.base import Context
 from simshot.models.physics import SimulatorModel, joint_calibration, least_squares_point
@@ -42,7 +43,8 @@ class Emulation:
 
     def spend(self, first: Cases, budget: int, workers: Executor) -> Emulator:
         """`first` is what remains of the first round."""
-        plan, foci, emulator = self.plan, [], None
+        plan, foci, emulator = self.plan, list[Posterior](), None
+        budget -= plan.has_memory  # one call asks whether it settles
         self._ask(first, workers, 1)
         for number, (share, radius) in enumerate(rounds(plan)[1:], start=2):
             emulator = self._fitted(foci, emulator)
@@ -51,13 +53,15 @@ class Emulation:
                 foci = [self._located(plan.record, foci, int(LOCATING * budget), workers)]
             if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
-        return self._fitted(foci, steps=LAST_STEPS)
+        emulator = self._fitted(foci, steps=LAST_STEPS)
+        if isinstance(emulator, RecurrentEmulator) and np.isnan(self.calls.together(plan.settled())).any():
+            return replace(emulator, settling_rows=0)
+        return emulator
 
     def _ask(self, cases: Cases, workers: Executor, number: int) -> None:
-        if not len(cases):
-            return
-        found = self.calls.on(workers, cases, f"simulate, round {number} of {len(rounds(self.plan))}")
-        self.cases, self.results = self.cases + cases, np.concatenate([self.results, found])
+        if len(cases):
+            found = self.calls.on(workers, cases, f"simulate, round {number} of {len(rounds(self.plan))}")
+            self.cases, self.results = self.cases + cases, np.concatenate([self.results, found])
         if self.calls.reasons and (
             self._solved.sum() < FEWEST_SOLVED or np.isnan(self.results[-FAILURES_IN_A_ROW:]).all()
         ):
@@ -81,7 +85,7 @@ class Emulation:
         self, foci: list[Posterior], like: Emulator | None = None, steps: int = EARLY_STEPS
     ) -> Emulator:
         plan = self.plan
-        if not plan.process.traits.has_memory:
+        if not plan.has_memory:
             earlier = like if isinstance(like, PointwiseEmulator) else None
             scales = Scales.of(plan.box, plan.duration_s)
             return PointwiseEmulator.fit(self._names, scales, self.cases, self.results, earlier)

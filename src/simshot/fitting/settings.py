@@ -40,6 +40,7 @@ class SupportSettings(Settings):
 class Budget(Settings):
     calls: Annotated[int, Field(ge=FEWEST_CALLS)] | Literal["unlimited"] | None = None
     folder: str | None = None
+    check_units: bool = True
 
 
 class Rates(Settings):

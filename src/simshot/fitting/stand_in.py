@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from simshot.adapters.base import Adapter
-from simshot.adapters.tally import TALLY
 from simshot.emulation.base import Emulator
 from simshot.emulation.calls import Calls
 from simshot.emulation.plan import Plan
@@ -19,7 +17,7 @@ from simshot.fitting.query import Training, screen_of
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support, make_support
 from simshot.fitting.table import Table, emulate_table
-from simshot.simulators.base import Simulator
+from simshot.simulators.base import UNSETTLED, Simulator
 from simshot.simulators.origin import is_called_directly
 from simshot.simulators.replay import named_inputs
 from simshot.support.bounds import Bounds, widened
@@ -50,16 +48,10 @@ def support_and_emulator(
     typical = ", ".join(
         f"{errors[name]:.2g} in {setup.process.label(name)}" for name in setup.process.outputs
     )
-    note = f"An emulator of {about['calls']} cases stands in for the simulator; it errs by about {typical}."
+    note = f"An emulator from {about['calls']} calls stands in for the simulator; it errs by about {typical}."
     setup.progress.say(note + failures)
     found = {"emulator": about | {"errors": errors}, "notes": [*support.about["notes"], note + failures]}
     return replace(support, about=support.about | found), emulator
-
-
-def tell_failures(setup: Setup) -> None:
-    """Of an adapter that is called directly."""
-    if isinstance(setup.simulator, Adapter):
-        setup.progress.say(*TALLY.notes())
 
 
 def check_names(setup: Setup, simulator: Simulator) -> None:
@@ -95,21 +87,21 @@ def _emulated(
     first = plan.as_in_the_plant(PLANT_CASES) + everywhere
     with setup.cases(simulator) as store:
         calls = Calls(simulator, store, setup.progress)
-        trial = try_out(plan, calls, first)
+        trial = try_out(plan, calls, first, settings.budget.check_units)
         if not trial.calls_for_emulator(simulator, wanted):
             return None
         setup.progress.say(_forecast(setup, plan, trial, budget, len(store)))
         emulation = Emulation(plan, calls, first[: trial.count], trial.results)
         with setup.workers() as workers:
             emulator = emulation.spend(first[trial.count :], budget, workers)
-    reasons = calls.reasons
+    reasons = [each for each in calls.reasons if not (plan.has_memory and each.startswith(UNSETTLED))]
     return emulator, {"calls": len(calls.answers), "failed": len(reasons), "reason": next(iter(reasons), "")}
 
 
 def _budget(plan: Plan, wanted: int | str | None) -> int:
     """It follows from the size of the problem and never from the clock, so that one seed gives one result."""
     is_run, dimensions = (
-        plan.process.traits.has_memory,
+        plan.has_memory,
         len(plan.simulator.inputs) + len(plan.simulator.parameters),
     )
     if isinstance(wanted, int):
@@ -121,7 +113,7 @@ def _forecast(setup: Setup, plan: Plan, trial: Trial, budget: int, stored: int) 
     what = f"runs of {plan.rows_per_case} rows" if plan.rows_per_case > 1 else "cases"
     left = tqdm.format_interval((budget - trial.count) * trial.seconds / (setup.cores or 1))
     sharing = f"on {setup.cores} worker{'s' * (setup.cores > 1)}" if setup.cores else "shared by the cluster"
-    reuse = f" Those among the {stored} that are stored take no time." * (stored > trial.count)
+    reuse = " Any that were solved before take no time." * (stored > trial.count)
     return (
         f"The simulator takes {trial.seconds:.2g} s a call. It will be asked for {budget} {what}, which "
         f"takes about {left} {sharing}. Set budget.calls to change that.{reuse}"

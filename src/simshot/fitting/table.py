@@ -46,14 +46,25 @@ def emulate_table(setup: Setup, table: Table) -> tuple[Emulator, dict[str, Any]]
     columns = dict(zip(wide.inputs + wide.outputs, [*rows.x.T, *rows.y.T], strict=True))
     columns = {name: values for name, values in columns.items() if np.isfinite(values).all()}
     parameters = {name: _parameter(name, declared, columns) for name, declared in table.parameters.items()}
-    free = [name for name in process.with_role("manipulated", "disturbance") if name in columns]
-    inputs = free or [name for name in process.inputs if name in columns]
-    results = [name for name in process.variables if name in columns and name not in inputs]
-    if len(rows) < FEWEST_CASES or not set(process.outputs) <= set(results):
+    constant = [name for name in process.inputs if name in columns and not np.ptp(columns[name])]
+    varied = [name for name in process.inputs if name in columns and name not in constant]
+    inputs = [name for name in varied if process.variables[name].role != "reading"] or varied
+    results = [name for name in (*varied, *process.outputs) if name in columns and name not in inputs]
+    # A repeated case says nothing new, and would make the emulator seem exact when one is left out.
+    places = np.column_stack([rows.time, *(columns[name] for name in (*inputs, *parameters))])
+    distinct = np.unique(places, axis=0, return_index=True)[1]
+    if len(distinct) < FEWEST_CASES or not (inputs and set(process.outputs) <= set(results)):
+        setup.progress.say(
+            f"The table has {len(distinct)} distinct cases. To be corrected or calibrated, it needs "
+            f"{FEWEST_CASES}, with every output."
+        )
         return None
+    setup.progress.say(
+        *(f"{name} is constant in the table, which cannot show its effect." for name in constant)
+    )
     x, y = (np.column_stack([columns[name] for name in names]) for names in (inputs, results))
     points = Prior.of(parameters).points(columns, len(x))
-    some = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]  # a table is often sorted
+    some = np.random.default_rng(0).permutation(distinct)[:MOST_POINTS]  # a table is often sorted
     cases = Cases(x[:, None], rows.time[:, None], points, np.full_like(y, np.nan))[some]
     scales = Scales.of(np.array([x.min(axis=0), x.max(axis=0)]), float(rows.time.max()))
     emulator = PointwiseEmulator.fit(

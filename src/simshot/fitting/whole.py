@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from simshot.adapters.base import failure_notes
 from simshot.data.load import Source
 from simshot.fitting.candidates import build_candidates
 from simshot.fitting.evaluation import evaluate
@@ -12,7 +13,7 @@ from simshot.fitting.refit import Trained
 from simshot.fitting.results import Results
 from simshot.fitting.selection import select
 from simshot.fitting.setup import Setup
-from simshot.fitting.stand_in import support_and_emulator, tell_failures
+from simshot.fitting.stand_in import support_and_emulator
 from simshot.fitting.table import Table
 from simshot.fitting.tuning import tune
 from simshot.predictor.predictor import Predictor
@@ -31,5 +32,5 @@ def fit_all(
     candidates = build_candidates(setup, query.training, support.about["bounds"], pretrained.network)
     studies = tune(setup, candidates, query.training)
     selection = select(setup, candidates, studies, query.training)
-    tell_failures(setup)
+    setup.progress.say(*failure_notes(setup.simulator))
     return evaluate(setup, Trained(query, support, pretrained, studies, selection))

@@ -108,7 +108,9 @@ class WithSimulator(Candidate):
 
     def obstacle(self) -> str | None:
         return (
-            None if self.context.simulator else "it needs a simulator, or a table of cases with every output"
+            None
+            if self.context.simulator
+            else "it needs a simulator, or a table of ten cases with every output"
         )
 
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+from simshot.runtime.digests import digest
 from simshot.runtime.sources import is_users
 
 SAMPLED_BYTES = 1 << 18  # of each array, since a snapshot is taken at every call of a simulator
@@ -29,6 +30,31 @@ def snapshot(thing: Any) -> bytes:
     except Exception:  # what cannot be seen may have changed
         return os.urandom(16)
     return found.digest()
+
+
+def loaded_digest(*things: Any) -> str:
+    """The same in any process, and so only of plain values and of the user's code that these reach."""
+    seen: dict[int, Any] = {}
+
+    def plain(thing: Any) -> Any:
+        if isinstance(thing, bool | int | float | str) or (
+            hasattr(thing, "tobytes") and not isinstance(thing, type)
+        ):
+            return thing
+        if id(thing) in seen:
+            return None
+        seen[id(thing)] = thing
+        if isinstance(thing, CodeType):
+            return [thing.co_code.hex(), thing.co_names, plain(thing.co_consts)]
+        if isinstance(thing, FunctionType) and is_users(thing.__module__ or "__main__"):
+            return [plain(thing.__code__), plain(_seen_by(thing)[1:])]
+        if isinstance(thing, ModuleType | type):
+            return plain([part for part in _parts(thing) if isinstance(part, tuple)])
+        if isinstance(thing, dict | list | tuple):
+            return [plain(each) for each in (thing.items() if isinstance(thing, dict) else thing)]
+        return None
+
+    return digest(plain(things))
 
 
 class _Walker(pickle.Pickler):

@@ -13,6 +13,7 @@ from simshot.errors import SimshotError, unknown
 
 Named = Mapping[str, Array]
 NOTHING: Mapping = MappingProxyType({})
+TIMED_OUT = "it was stopped after"  # begins the reason of a case that took too long
 UNSETTLED = "it has no settled state"  # begins the reason that a batch or a battery gives
 
 
@@ -80,6 +81,11 @@ class Simulator:
         settled = self.steady(flat, repeated)
         shaped = {name: np.reshape(values, time.shape) for name, values in settled.items()}
         return Explained(shaped, getattr(settled, "reason", ""))
+
+    @property
+    def has_state(self) -> bool:
+        """Whether its results depend on time, or on earlier inputs."""
+        return type(self).transient is not Simulator.transient
 
     def check(self, inputs: Named) -> None:
         """Raise a SimshotError if a user's rows are impossible. Every array is (rows,)."""

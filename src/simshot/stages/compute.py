@@ -13,7 +13,7 @@ from simshot.runtime.workers import local_workers, worker_count
 from simshot.simulators.base import Simulator
 from simshot.simulators.columns import Columns
 from simshot.simulators.loading import build_simulator
-from simshot.simulators.named import named_code, project_files
+from simshot.simulators.sources import named_code, project_files
 from simshot.stages import layout
 from simshot.stages.job import Job
 from simshot.stages.journals import ProjectJournals

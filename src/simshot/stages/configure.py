@@ -6,8 +6,8 @@ from typing import Any
 from simshot.runtime.digests import digest, path_digest
 from simshot.runtime.files import write_json
 from simshot.runtime.sources import code_digest
-from simshot.simulators.named import sources_digest
 from simshot.simulators.origin import is_called_directly
+from simshot.simulators.sources import sources_digest
 from simshot.stages import layout
 from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job

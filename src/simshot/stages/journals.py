@@ -15,7 +15,7 @@ from simshot.predictor import storage
 from simshot.runtime.digests import digest
 from simshot.runtime.files import JsonFolder, publishing, remove
 from simshot.runtime.sources import code_digest
-from simshot.simulators.named import sources_digest
+from simshot.simulators.sources import sources_digest
 from simshot.stages.job import Job
 
 STUDIES = Path(".simshot/studies")  # in the project's folder

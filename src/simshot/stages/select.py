@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from simshot.adapters.base import failure_notes
 from simshot.fitting.selection import select
-from simshot.fitting.stand_in import tell_failures
 from simshot.predictor import storage
 from simshot.runtime.files import write_json
 from simshot.stages import compute, handover, layout
@@ -13,7 +13,7 @@ from simshot.stages.job import Job
 def run(job: Job) -> None:
     setup, training = compute.setup(job), handover.training(job)
     selection = select(setup, handover.candidates(job, setup, training), job.read(layout.STUDIES), training)
-    tell_failures(setup)
+    job.progress.say(*failure_notes(setup.simulator))
     generated = [
         pd.DataFrame(points).assign(_model=name)
         for name, result in selection.results.items()

@@ -7,9 +7,11 @@ upset's effect as the set-point's. The direction must come from a simulator, the
 import numpy as np
 
 from simshot.data.rows import Array
+from simshot.models.belief import Question
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import Problem
 
+CLEAR = 3.0  # standard deviations
 MATERIAL = 0.1  # of all the moves' effects on a variable: a smaller part needs no backing
 
 
@@ -30,8 +32,10 @@ def unbacked(problem: Problem, response: Response, now: Array, state: Array) -> 
     if physics := response.readings.physics:
         # What reaches the simulator through a regressed reading is the log's word, not its own.
         regressed = np.isin(process.inputs, response.readings.regressed)
-        simulated = physics.settle(np.where(regressed, x[-1], x), response.time)
-        expected[:, inputs:] = np.sign(np.nan_to_num(simulated[:-1] - simulated[-1]))
+        simulated = physics.belief(Question.settling(process, np.where(regressed, x[-1], x), response.time))
+        changes, errors = np.nan_to_num(simulated.mean[:-1] - simulated.mean[-1]), simulated.variance
+        is_clear = changes**2 > CLEAR**2 * (errors[:-1] + errors[-1])  # an emulator's wobble backs nothing
+        expected[:, inputs:] = np.where(is_clear, np.sign(changes), expected[:, inputs:])
     declared = directions * np.array(process.declared_signs)[moved]
     expected[:, inputs:] = np.where(declared != 0, declared, expected[:, inputs:])
 
