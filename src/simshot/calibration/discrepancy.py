@@ -61,7 +61,7 @@ def calibrate(
     simulator: Simulator, process: Process, rows: Rows, logs: Logarithms, start: Array
 ) -> Calibration:
     """`start` is the point of the prior to begin from. It is empty if the simulator has no parameters."""
-    problem = _Problem(simulator, process, reaching_labels(process, rows), logs, start)
+    problem = Problem(simulator, process, reaching_labels(process, rows), logs, start)
     point, settled = start, not len(start)
     for _ in range(MOST_ROUNDS):
         problem.linearise(point)
@@ -75,7 +75,7 @@ def calibrate(
     return Calibration(problem.posterior(), problem.corrections[:outputs], problem.raw_slopes[:outputs])
 
 
-class _Problem:
+class Problem:
     """Its targets are the outputs that were measured, and then the readings."""
 
     def __init__(

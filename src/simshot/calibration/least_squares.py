@@ -21,7 +21,7 @@ FAILED_ERROR = 10.0  # in spreads of the output
 
 def best_fit(simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int) -> Array:
     """The most probable point of the `Prior`, from the best `starts` of four times as many random ones."""
-    problem = _Problem(simulator, process, _solvable(simulator, process, rows))
+    problem = Problem(simulator, process, solvable_rows(simulator, process, rows))
     nominal, count = problem.prior.nominal, 4 * starts
     strata = np.random.default_rng(seed).random((len(nominal), count)).argsort(axis=1).T  # a Latin hypercube
     points = np.vstack([nominal, ((strata + 0.5) / count + nominal) / 2])
@@ -33,11 +33,11 @@ def with_readings(simulator: Simulator, process: Process, rows: Rows, point: Arr
     if not (len(point) and (readings := simulated_readings(simulator, process))):
         return point
     return _descend(
-        _Problem(simulator, process, _solvable(simulator, process, rows), readings), point[None], 1
+        Problem(simulator, process, solvable_rows(simulator, process, rows), readings), point[None], 1
     )
 
 
-def _descend(problem: "_Problem", points: Array, starts: int) -> Array:
+def _descend(problem: "Problem", points: Array, starts: int) -> Array:
     points = problem.simulator.nearest_valid(points)
     errors, damping = problem.errors(points), np.ones(len(points))
     keep = np.argsort(problem.cost(points, errors))[:starts]
@@ -72,7 +72,7 @@ def _worth_following(points: Array, cost: Array, hope: Array) -> Array:
     return np.array(kept)
 
 
-class _Problem:
+class Problem:
     """The negative log posterior. Each output's noise level is unknown, so it is read off the errors."""
 
     def __init__(
@@ -118,7 +118,7 @@ class _Problem:
         return solver.normal_equations(self.prior, points, slopes * weights[:, None], errors * weights)
 
 
-def _solvable(simulator: Simulator, process: Process, rows: Rows) -> Rows:
+def solvable_rows(simulator: Simulator, process: Process, rows: Rows) -> Rows:
     """Hide the labels of rows that fail at the nominal parameters: their penalty would drown the rest."""
     solved = np.isfinite(replay(simulator, process, rows)[process.outputs[0]][0])
     return rows.keeping_labels(solved) if np.isfinite(rows.targets[solved]).any() else rows

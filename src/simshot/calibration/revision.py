@@ -12,14 +12,15 @@ def revised_fit(simulator: Simulator, process: Process, rows: Rows, point: Array
     """The least-squares point."""
     if not steps:
         return point
-    solvable, points = least_squares._solvable(simulator, process, rows), point[None]
-    problem = least_squares._Problem(simulator, process, solvable)
+    solvable, points = least_squares.solvable_rows(simulator, process, rows), point[None]
+    problem = least_squares.Problem(simulator, process, solvable)
     errors = problem.errors(points)
     problem.count_information(errors[0])
     for _ in range(steps):
-        tried = solver.damped_steps(points, *problem.linearised(points, errors), discrepancy.DAMPINGS[None])[
-            0
-        ]
+        equations = problem.linearised(points, errors)
+        tried = simulator.nearest_valid(
+            solver.damped_steps(points, *equations, discrepancy.DAMPINGS[None])[0]
+        )
         tried_errors = problem.errors(tried)
         gains = problem.cost(points, errors) - problem.cost(tried, tried_errors)
         if gains[best := gains.argmax()] < least_squares.SMALL_GAIN:
@@ -33,7 +34,7 @@ def revised_calibration(
 ) -> Calibration:
     """The joint one. Even with no step, its corrections are learnt anew."""
     reaching = least_squares.reaching_labels(process, rows)
-    problem = discrepancy._Problem(simulator, process, reaching, Logarithms.suiting(rows.x), point)
+    problem = discrepancy.Problem(simulator, process, reaching, Logarithms.suiting(rows.x), point)
     problem.linearise(point)
     for _ in range(steps):
         point, gain = problem.step()
