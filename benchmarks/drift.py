@@ -76,9 +76,9 @@ def trial(model: simshot.Predictor, error: float, rng: np.random.Generator, corr
     value = mistyped.loc[row, "conversion"]
     mistyped.loc[row, "conversion"] = rng.choice([10 * value, value + 9 * (value // 1 % 10 - value // 10)])
     return {
-        "found": (found := any(alarms(model, stepped, 5))),
-        "warned": found or model.check(stepped).suspect,
-        "found later": found or any(alarms(model, longer, 5)),
+        "found": (check := model.check(stepped)).drifted,
+        "warned": check.drifted or check.suspect,
+        "found later": any(alarms(model, longer, 10)),
         "found first": model.check(stepped[-5:]).drifted,
         "once": model.check(table).drifted,
         "ever": any(stable),
@@ -104,10 +104,10 @@ def measure() -> list[dict]:
         share = 100 * pd.DataFrame(trials).mean()
         bound = f"at most {most_powerful(correlation, share['each look'] / 100):.0%}"
         figures += [
-            figure(f"{kind}: steps found within five results", share["found"], "%", least=90, peer=bound),
+            figure(f"{kind}: steps found by one check after five results", share["found"], "%", least=90, peer=bound),
             figure(f"{kind}: the same, if they are the first five to be checked", share["found first"], "%"),
-            figure(f"{kind}: found within five, or called suspect at the fifth", share["warned"], "%"),
-            figure(f"{kind}: found within ten", share["found later"], "%"),
+            figure(f"{kind}: found then, or called suspect", share["warned"], "%"),
+            figure(f"{kind}: found within ten, checked after every result", share["found later"], "%"),
             figure(f"{kind}: false alarms in 100 results, checked once", share["once"], "%", most=5),
             figure(f"{kind}: false alarms, checked after every result", share["ever"], "%", most=5),
             figure(f"{kind}: alarms with one typo", share["typo"], "%", most=5),

@@ -94,7 +94,7 @@ def test_a_hint_of_drift_is_a_warning(reactor_model):
     table = history(60, 20)
     predicted = reactor_model.predict(table)
     deviation = (predicted.conversion_high - predicted.conversion) / reactor_model.intervals.factor[0]
-    errors = np.append((-1.0) ** np.arange(15), [1.35] * 5)
+    errors = np.append((-1.0) ** np.arange(15), [1.05] * 5)
     found = reactor_model.check(table.assign(conversion=predicted.conversion + errors * deviation))
     assert found.suspect and not found.drifted and "Check again soon" in str(found)
 

@@ -17,11 +17,9 @@ from simshot.data.rows import Array
 
 FEWEST = 3  # two wrong results may be two mistakes
 PROMPT = 5  # the age of step at which the test is most sensitive
-# The chance of an alarm for a window of that length, in one check of a stable process. It is so small because
-# a model may be checked after every result.
-FALSE_ALARMS = 0.0012
-OTHER_WINDOWS = 0.1  # the chance for each other window, as a share of that
-SUSPICION = 0.01  # the chance for a warning, and for the very first window: there is only one such
+FALSE_ALARMS = 0.01  # the chance of an alarm for a window of that length, in one check of a stable process
+OTHER_WINDOWS = 0.03  # the chance for each other window, as a share of that
+SUSPICION = 0.05  # the chance of a warning
 SMALLEST_SHIFT = 1.0  # standard deviations: a smaller one leaves the model useful
 LONE = 4.0  # standard deviations from the prediction and from both neighbours
 MOST_PAST, MOST_NEW = 120, 160
@@ -59,7 +57,7 @@ def find_shift(past: Array, new: Array, tests: int = 1, is_warning: bool = False
         return None
     past = past[-MOST_PAST:] - past[-MOST_PAST:].mean() if len(past) else past
     steps = _Steps(np.concatenate([past, latest]), len(latest))
-    prompt = SUSPICION if is_warning or len(new) == PROMPT else FALSE_ALARMS
+    prompt = SUSPICION if is_warning else FALSE_ALARMS
     alarms = (
         steps.chance[lengths - 1] < np.where(lengths == PROMPT, prompt, FALSE_ALARMS * OTHER_WINDOWS) / tests
     )
