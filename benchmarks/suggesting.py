@@ -7,8 +7,6 @@ those it has, in standardised inputs. Ratios of RMSE are geometric means over th
 developed on other seeds of the same tasks. It takes about 7 CPU minutes.
 """
 
-import pkgutil
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr
 from importlib import import_module
@@ -21,12 +19,8 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.figures import figure
 from benchmarks.runs import DATA
-from benchmarks.suite import SUITE
-from simshot.config.in_memory import compose_in_memory
-from simshot.fitting.setup import Setup
-from simshot.fitting.whole import fit_all
+from benchmarks.tasks import TASKS, fitted
 from simshot.operating.planning.suggest import suggest
-from simshot.process import Process
 
 TASKS = ("power_plant", "yacht", "solar", "concrete", "tower", "wastewater")
 SEEDS = range(10)
@@ -66,33 +60,25 @@ def measure() -> list[dict]:
 
 def _errors(name: str, seed: int) -> dict[str, float]:
     """Each arm's RMSE. The pool is in random order."""
-    sys.path.append(str(SUITE))
     suite = import_module("tasks")
-    task, table = next(each for each in suite.TASKS if each.name == name), _table(suite, name)
+    task, table = TASKS[name], _table(suite, name)
     table = table.dropna(subset=list(task.outputs))
     pool, test = (
         each.reset_index(drop=True) for each in suite.sampled(table, min(POOL, len(table) // 2), seed)
     )
     inputs = task.inputs(pool)
-    roles = dict.fromkeys(inputs, "disturbance") | dict.fromkeys(task.outputs, "output")
-    variables = {column: {"role": role} for column, role in roles.items()}
-    process = Process.parse({"name": name, "kind": "steady", "variables": variables}, "process")
-    simulator = pkgutil.resolve_name(task.simulator)() if task.simulator else None
-    setup = Setup(compose_in_memory({}, process), simulator)
 
-    def fitted(chosen: list[int]):
-        with redirect_stderr(
-            StringIO()
-        ):  # naming test rows lets it learn from every label; they steer nothing
-            return fit_all(setup, [pool.loc[chosen]], [test[:10]])[0]
+    def model(chosen: list[int]):
+        with redirect_stderr(StringIO()):  # given test rows, it learns from every label; they steer nothing
+            return fitted(task, pool.loc[chosen], test[:10])
 
     suggested = list(range(START))
     for count in BATCHES:
-        suggested += suggest(fitted(suggested), count, pool[inputs].drop(suggested)).index.tolist()
+        suggested += suggest(model(suggested), count, pool[inputs].drop(suggested)).index.tolist()
     arms = {"suggested": suggested, "filling": _space_filling(pool[inputs])}
     arms |= {"few": list(range(FEW)), "many": list(range(MANY))}
     return {
-        arm: task.score(pool.loc[chosen], test, fitted(chosen).predict(test[inputs]))["rmse"]
+        arm: task.score(pool.loc[chosen], test, model(chosen).predict(test[inputs]))["rmse"]
         for arm, chosen in arms.items()
     }
 

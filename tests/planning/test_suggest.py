@@ -255,6 +255,8 @@ def test_the_command_writes_a_safe_table_and_says_why(cool, tmp_path, capsys):
     assert pd.read_csv(output)["sample"].tolist() == ["'@cmd"] * 3
     before = listed.read_bytes()
     assert main([*command, str(listed)]) == 1 and listed.read_bytes() == before
+    output.write_text("filled in")
+    assert main([*command, str(output)]) == 1 and output.read_text() == "filled in"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,8 @@ def suggest(
     model: str, count: int, among: Path | None, problem: str | None, output: Path, **file_format: Any
 ) -> None:
     refuse_overwriting(output, [among] if among else [])
+    if output.exists():
+        raise SimshotError(f"'{output}' exists, and may hold results that were filled in. Name a new file.")
     planning.check_count(count)
     folder = Path(model).expanduser()
     if (folder / "params.yaml").is_file() and not (folder / "model").is_dir():

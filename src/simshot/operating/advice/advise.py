@@ -1,6 +1,7 @@
 """Advice from the latest rows: sensitivities, and the answer to each configured problem."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +34,9 @@ def advise(predictor: Predictor, data: Source | Sequence[Source], targets: Targe
     to the model's own problems.
     """
     request = predictor.request(data)
+    record = request.rows
+    if isinstance(data, list | tuple) and len(data) > 1:
+        request, record = _joined(predictor, list(data), request)
     latest = _latest(request, predictor.process)
     keys = ", ".join(f"{name} {values.iloc[latest]}" for name, values in request.keys.items())
     where = keys or f"row {latest + 1}"
@@ -42,14 +46,25 @@ def advise(predictor: Predictor, data: Source | Sequence[Source], targets: Targe
             f"Fill it in, or remove the unusable rows to advise from earlier ones. {' '.join(request.notes)}"
         )
     rows = request.rows[: request.position[latest] + 1]
-    check = check_rows(predictor, request.rows) if request.rows.labelled.any() else None
+    check = check_rows(predictor, record) if record.labelled.any() else None
     drift = check.notes if check and check.drifted else []
-    shift = present_offset(predictor, request.rows) if drift else None
+    shift = present_offset(predictor, record) if drift else None
     advice = advise_rows(predictor, rows, targets, shift)
     basis = f"{advice.basis} That row is {where}."
     if shift:
         basis += f" The file's results contradict the model{_shifted(predictor.process, shift[0])}."
     return replace(advice, basis=basis, notes=drift + request.notes + advice.notes, drifted=bool(drift))
+
+
+def _joined(predictor: Predictor, sources: list[Source], first: Request) -> tuple[Request, Rows]:
+    """A request has the rows of its first source alone: that of the one that ends last, and every row."""
+    requests = [first]
+    for source in sources[1:]:
+        with suppress(SimshotError):  # such as a laboratory's sheet, whose rows cannot be computed
+            others = (each for each in sources if each is not source)
+            requests.append(predictor.request([source, *others]))
+    last = max(requests, key=lambda each: np.nanmax(each.rows.time[each.position[each.position >= 0]]))
+    return last, (first.rows if last is first else predictor.measured(sources).rows)
 
 
 def advise_rows(
