@@ -22,13 +22,13 @@ from benchmarks.runs import DATA
 from benchmarks.tasks import TASKS, fitted
 from simshot.operating.planning.suggest import suggest
 
-TASKS = ("power_plant", "yacht", "solar", "concrete", "tower", "wastewater")
+STEADY = ("power_plant", "yacht", "solar", "concrete", "tower", "wastewater")
 SEEDS = range(10)
 POOL, START, BATCHES, FEW, MANY = 300, 5, (5, 5, 10), 25, 40
 
 
 def measure() -> list[dict]:
-    cases = list(product(TASKS, SEEDS))
+    cases = list(product(STEADY, SEEDS))
     with ProcessPoolExecutor(2) as workers:
         errors = pd.DataFrame(
             workers.map(_errors, *zip(*cases, strict=True)), pd.MultiIndex.from_tuples(cases)

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from simshot.calibration.discrepancy import EXPECTED, error_record
+from simshot.calibration.prior import Prior
 from simshot.data.moments import row_name, with_unit
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Model
+from simshot.models.belief import Question
 from simshot.models.physics import SimulatorModel
 from simshot.predictor.bias import records
 from simshot.process import Process
@@ -19,6 +22,7 @@ from simshot.regression.scaling import Logarithms
 from simshot.regression.terms import Record
 
 LABELS_PER_MEMORY = 4
+MOVE = 0.15  # of a parameter's range: about as much as a change that matters
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ class Present:
             timing = Clock(clock, earliest=clock[first_added])
         else:
             return cls(adjustment, variance, notes)
-        simulated, inputs = _simulated(models, rows), Logarithms.suiting(rows.x)(rows.x)
+        physics = _physics(models)
+        simulated, inputs = physics and physics.predict(rows), Logarithms.suiting(rows.x)(rows.x)
         for output, y in enumerate(rows.targets.T):
             if simulated is None:
                 problem = Record(process, rows, inputs), y, Expectations()
@@ -62,7 +67,12 @@ class Present:
                     EXPECTED,
                 )
             try:
-                changes = find_changes(*problem, timing, suspected[output] if suspected else None)
+                changes = find_changes(
+                    *problem,
+                    timing,
+                    partial(_parameter_effects, physics, rows, output),
+                    suspected[output] if suspected else None,
+                )
             except np.linalg.LinAlgError:  # no candidate should be lost to that
                 continue
             adjustment[:, output], variance[output] = changes.adjustment, changes.variance
@@ -88,11 +98,24 @@ def history_clock(process: Process, rows: Rows) -> Array:
     return np.arange(len(rows), dtype=float)
 
 
-def _simulated(models: Sequence[Model], rows: Rows) -> Array | None:
-    """(rows, outputs) by the first calibrated simulator, or else by an untouched one."""
+def _physics(models: Sequence[Model]) -> SimulatorModel | None:
+    """The first calibrated simulator, or else an untouched one."""
     simulators = [leaf for model in models for leaf in model.leaves() if isinstance(leaf, SimulatorModel)]
-    physics = next(filter(None, [*(model.calibrated() for model in models), *simulators]), None)
-    return physics.predict(rows) if physics else None
+    return next(filter(None, [*(model.calibrated() for model in models), *simulators]), None)
+
+
+def _parameter_effects(physics: SimulatorModel | None, rows: Rows, output: int) -> Array:
+    """(rows, 2 × parameters) how an output moves when each goes up, and down."""
+    if not (physics and physics.simulator.parameters):
+        return np.empty((len(rows), 0))
+    point = Prior.of(physics.simulator.parameters).points(physics.parameters, 1)[0]
+    moves = MOVE * np.vstack([np.zeros(len(point)), np.eye(len(point)), -np.eye(len(point))])
+    models = [
+        SimulatorModel.at(physics.process, physics.simulator, at) for at in np.clip(point + moves, 0, 1)
+    ]
+    beliefs = SimulatorModel.believe_many(models, Question(rows))
+    base, *moved = (belief.mean[:, output] for belief in beliefs)
+    return np.nan_to_num(np.column_stack(moved) - base[:, None])
 
 
 def _described(

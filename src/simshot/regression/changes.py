@@ -7,28 +7,27 @@ the Gaussian process does by itself, though that may wander too. Its difference 
 the more it depends on the inputs, the less the older labels say of the present.
 """
 
+from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
-from scipy.special import softmax
+from scipy.linalg import solve_triangular
 
 from simshot.data.rows import Array
+from simshot.regression.differences import SIZE, Differences
 from simshot.regression.evidence import Expectations
 from simshot.regression.gaussian import Learning, evenly
 from simshot.regression.terms import Record
 
 MOST_LABELS, LATEST_LABELS = 200, 40  # of a longer history, only the latest are all read
 FEWEST_BEFORE, FEWEST_AFTER = 8, 3  # moments with a label
-MOST_CHANGES = 3
+MOST_CHANGES = 6
 STEP_EVIDENCE, RAMP_EVIDENCE = 5.0, 2.0  # log odds; a step must also pay for the choice of its moment
 LONG = 0.5  # of the labels: a drift over fewer is judged as a step is
 SMALLEST_STEP, SMALLEST_RAMP = 1.5, 3.0  # in standard deviations of the passing errors
 SHORTEST_RAMP = 40  # in spacings: over a few memories, a slow response looks the same
 WORTH_A_FIT = 1.5  # standard errors, while the process's own wander still accounts for most of it
-SIZE = 2.0  # the prior's standard deviation of a change, in spreads of the target
-DEPENDENCES = np.array([0.0, 0.01, 0.03, 0.1, 0.3, 1.0])  # of the difference on the inputs, in the same unit
 BLOCK_ROWS = 2000
 
 
@@ -59,9 +58,17 @@ class Clock:
 
 
 def find_changes(
-    record: Record, y: Array, expected: Expectations, timing: Clock, suspected: int | None = None
+    record: Record,
+    y: Array,
+    expected: Expectations,
+    timing: Clock,
+    effects: Callable[[], Array],
+    suspected: int | None = None,
 ) -> Changes:
-    """`y` is (rows,). Other evidence may have shown that there was a change at about the row `suspected`."""
+    """`y` is (rows,). Other evidence may have shown that there was a change at about the row `suspected`.
+
+    `effects` gives (rows, any) shapes that a change is likely to have. It is called only if there is one.
+    """
     clock, earliest, labelled = timing.moments, timing.earliest, np.flatnonzero(np.isfinite(y))
     labelled = labelled[np.argsort(clock[labelled], kind="stable")]
     apart = labelled
@@ -77,11 +84,10 @@ def find_changes(
     latest = min(starts[-FEWEST_BEFORE - 1], clock.max() - SHORTEST_RAMP * timing.spacing)
     options += [Change(start, True) for start in starts if earliest <= start <= latest]
     history = _History(record, np.where(np.isin(np.arange(len(y)), read), y, np.nan), expected, clock[read])
-    while len(history.found) < MOST_CHANGES and (longer := history.with_another(options)):
-        history = longer
+    history = history.extended(options)
     if suspected is not None and clock[suspected] > starts[0] and not history.accounts_for(clock[suspected]):
-        history = history.tuned([*history.found, Change(clock[suspected], False)])
-    return history.at_present(labelled, clock) if history.found else nothing
+        history = history.tuned([*history.found, Change(clock[suspected], False)]).extended(options)
+    return history.at_present(labelled, clock, effects()) if history.found else nothing
 
 
 class _History:
@@ -109,6 +115,31 @@ class _History:
         shares = shares - known @ (known.T @ shares)
         clarity = np.abs(labels @ shares) / np.sqrt((shares**2).sum(axis=0) + SIZE**-2)
         return options[int(clarity.argmax())], float(clarity.max())
+
+    def extended(self, options: list[Change]) -> "_History":
+        history = self
+        while len(history.found) < MOST_CHANGES:
+            if not (longer := history.with_another(options) or history.with_a_spell(options)):
+                break
+            history = longer
+        return history
+
+    def with_a_spell(self, options: list[Change]) -> "_History | None":
+        """Two steps at once. A plant that went down and came back looks like a wander to either alone."""
+        steps = [each for each in options if not each.is_gradual and each not in self.found]
+        if len(steps) <= FEWEST_AFTER:
+            return None
+        first, clarity = self.clearest(steps, self.found)
+        if clarity < WORTH_A_FIT:
+            return None
+        far = [each for place, each in enumerate(steps) if abs(place - steps.index(first)) >= FEWEST_AFTER]
+        if not far:
+            return None
+        one = self.tuned([*self.found, first])
+        both = one.tuned([*one.found, one.clearest(far, one.found)[0]])
+        gain = self.learning.surprise - both.learning.surprise
+        is_real = gain > 2 * (STEP_EVIDENCE + np.log(len(options))) and both.outdoes(one, len(options))
+        return both if is_real else None
 
     def with_another(self, options: list[Change]) -> "_History | None":
         tried = []
@@ -144,14 +175,15 @@ class _History:
         a_little_earlier = np.sort(self.clock[self.clock < moment])[-FEWEST_BEFORE:].min(initial=moment)
         return any(each.is_gradual or each.start >= a_little_earlier for each in self.found)
 
-    def at_present(self, labelled: Array, clock: Array) -> Changes:
+    def at_present(self, labelled: Array, clock: Array, effects: Array) -> Changes:
         """For the rows `labelled`, in order of the (rows,) `clock`, of which only some were read."""
         read, scale = self.learning.labelled, self.learning.scale
-        first = _Differences(self)
+        known = self.record, self.scaled, self.shares(self.found), effects
+        first = Differences(self.learning, *known)
         brought = self.y.copy()
         brought[read] -= scale * (self.shares(self.found) * first.at(read)).sum(axis=1)
         self.learning.tune(self.record, brought)  # what depends on the inputs no longer passes for noise
-        differences = _Differences(self)
+        differences = Differences(self.learning, *known)
 
         blocks = np.array_split(labelled, len(labelled) // BLOCK_ROWS + 1)
         earlier = scale * np.vstack([differences.at(block) for block in blocks])
@@ -162,38 +194,3 @@ class _History:
             adjustment[(clock > self.clock[self.clock < step].max()) & (clock < step)] = np.nan
         sizes = (-earlier.mean(axis=0)).tolist()
         return Changes(self.found, sizes, adjustment, scale**2 * differences.variance)
-
-
-class _Differences:
-    """Of each change: the scaled target before it, less that after it, as a function of the inputs."""
-
-    def __init__(self, history: _History) -> None:
-        learning, self.record = history.learning, history.record
-        self.standardiser, self.shares = learning.standardiser, history.shares(history.found)
-        self.terms, own = self.standardiser(self.record, learning.labelled), learning.kernel
-        self.kernel = replace(
-            own,
-            trends=np.full_like(own.trends, 1 / len(own.trends)),
-            stretches=np.full_like(own.stretches, 0.3 / len(own.stretches)),
-            smooth=3.0,
-            bend=1.0 * (self.record.base is not None),
-            lasting_growth=1.0,
-        )
-        shape, together = self.kernel.lasting(self.terms, self.terms), self.shares @ self.shares.T
-        unchanged = (factor := learning.factor(self.record)) @ factor.T
-        costs, weights, variances = [], [], []
-        for dependence in DEPENDENCES:
-            changed = together * (SIZE**2 + dependence**2 * shape)
-            whole = cho_factor(unchanged + changed)
-            weights.append(cho_solve(whole, history.scaled))
-            costs.append(history.scaled @ weights[-1] / 2 + np.log(np.diag(whole[0])).sum())
-            variances.append(np.mean(np.diag(changed) - (changed * cho_solve(whole, changed)).sum(axis=0)))
-        chances = softmax(-np.array(costs))
-        self.variance = float(chances @ variances)
-        self.offsets = SIZE**2 * (chances @ weights) @ self.shares
-        self.weights = self.shares * ((chances * DEPENDENCES**2) @ weights)[:, None]
-
-    def at(self, index: Array) -> Array:
-        """(index, changes)"""
-        shape = self.kernel.lasting(self.standardiser(self.record, index), self.terms)
-        return self.offsets + shape @ self.weights

@@ -45,7 +45,7 @@ def frozen_inputs(process: Process, rows: Rows, features: Array) -> Iterator[Fau
             continue  # it is held on purpose, and a surprising result is what a test is for
         for stretch in _freezes(values, rows.run, max(SHORTEST_FREEZE, process.history_rows)):
             spoilt = _and_after(process, rows, stretch)
-            if any(_misfit(features, y, stretch, spoilt) > WORSE for y in rows.targets.T):
+            if any(_misfit(features, y, stretch, spoilt, varying=True) > WORSE for y in rows.targets.T):
                 cause = (
                     f"stands at {values[stretch][0]:g} while the results move, as if its sensor were frozen"
                 )
@@ -93,11 +93,17 @@ def _are_apart(y: Array, inside: Array, spoilt: Array) -> bool:
     return bool(np.median(np.maximum(own - others.max(), others.min() - own)) > np.ptp(others) / 2)
 
 
-def _misfit(features: Array, y: Array, inside: Array, spoilt: Array) -> float:
-    """The typical error of the labels `inside`, by a model of the unspoilt ones, over its error on those."""
+def _misfit(features: Array, y: Array, inside: Array, spoilt: Array, varying: bool = False) -> float:
+    """The typical error of the labels `inside`, by a model of the unspoilt ones, over its error on those.
+
+    With `varying`, an offset does not count: a plant that is held at one point may well have drifted.
+    """
     judged, others = inside & np.isfinite(y), np.where(spoilt, np.nan, y)
     if not judged.any() or np.isfinite(others).sum() < FEWEST_LABELS:
         return 0.0
     yardstick = Yardstick.fit(features, others)
-    typical = np.sqrt(np.mean((yardstick.predict(features[judged]) - y[judged]) ** 2))
+    errors = yardstick.predict(features[judged]) - y[judged]
+    typical = (
+        errors.std(ddof=1) if varying and len(errors) >= SHORTEST_FREEZE else np.sqrt(np.mean(errors**2))
+    )
     return float(typical / (yardstick.error(others) or np.inf))

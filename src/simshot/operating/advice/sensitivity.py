@@ -7,6 +7,7 @@ from simshot.models.physics import SimulatorModel
 from simshot.operating.advice.answer import Sensitivity
 from simshot.operating.advice.readings import following
 from simshot.operating.advice.response import Response
+from simshot.process import Process
 
 STEP = 0.025  # of an input's limits, to each side
 NEGLIGIBLE = 0.01  # of the strongest input's effect on that output: the sign of less is no disagreement
@@ -20,6 +21,7 @@ def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
     span = np.where(high - low > 1e-5 * np.abs(here), high - low, np.nan)
     steps = np.diag(np.nan_to_num(STEP * span))
     x = np.clip(np.vstack([here - steps, here + steps, here]), np.fmin(low, here), np.fmax(high, here))
+    present = _switch_levels(process, x, here)
     is_reading = np.isin(process.inputs, following(process))
     follows = np.append(np.tile(~is_reading, 2), True)
     x[follows] = response.follow(x[follows])
@@ -54,7 +56,20 @@ def sensitivities(response: Response, now: Array) -> list[Sensitivity]:
         )
         for o, output in enumerate(process.outputs)
         for i, name in enumerate(process.inputs)
+        if i not in present
     ]
+
+
+def _switch_levels(process: Process, x: Array, here: Array) -> list[int]:
+    """Make each step of a text's level the whole switch to it from the present one. Gives those."""
+    present = []
+    for levels in process.levels.values():
+        columns = [process.inputs.index(name) for name in levels]
+        for column in columns:
+            x[column] = x[len(here) + column] = here
+            x[len(here) + column, columns] = np.equal(columns, column)
+        present += [column for column in columns if here[column] == 1]
+    return present
 
 
 def _matters(slopes: Array, span: Array) -> Array:
