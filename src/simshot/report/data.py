@@ -36,6 +36,8 @@ def _faults(results: Results) -> list[Block]:
     blocks: list[Block] = []
     if results.drift:
         blocks.append(Statement("The plant has drifted.", " ".join(results.drift), caution=True))
+    if results.known_drift:
+        blocks.append(Statement("The model has followed an earlier change.", " ".join(results.known_drift)))
     if faults := results.evaluation["set_aside"]:
         answer = f"{count(len(faults), 'fault')} in the data played no part in the fit."
         blocks.append(Statement(answer, " ".join(set_aside_notes(faults)), caution=True))

@@ -12,6 +12,12 @@ from simshot.report.standing import Accuracy, Standing
 
 MOST_OUTPUTS, MOST_PROBLEMS, MOST_MOVES, MOST_WARNINGS, MOST_REASONS = 4, 2, 3, 2, 3
 SLIGHT = 0.02  # of the largest move: less goes unmentioned
+UPDATE_TESTS = {
+    "unseen": "From the {} of its latest update, predicted before it learnt them.",
+    "corrected": "An estimate, from the {} of its latest update: each was predicted with a correction for "
+    "the drift, fitted to the others.",
+    "earlier": "From {} before its latest update, which brought too few to test it.",
+}
 Record = dict[str, Any]
 
 
@@ -58,8 +64,12 @@ def _picture(results: Results, standing: Standing) -> list[Block]:
 def _errors(results: Results, accuracies: list[Accuracy]) -> list[Block]:
     if not accuracies:
         return ["Not known."]
-    note = f"From {count(results.query_about['test_labels'], 'result')} kept back to test it"
-    note += ", which it has since learnt from." if results.query_about["refit"] else "."
+    tested = count(results.query_about["test_labels"], "result")
+    if test := results.query_about.get("update_test"):
+        note = f"{UPDATE_TESTS[test].format(tested)} No result has tested the updated model yet."
+    else:
+        note = f"From {tested} kept back to test it"
+        note += ", which it has since learnt from." if results.query_about["refit"] else "."
     if any(each.wider_error for each in accuracies):
         note += " That test is small: the larger figure is from the other results."
     if len(accuracies) > 1:
@@ -105,7 +115,8 @@ def _warnings(results: Results) -> list[Block]:
     lines += [("Set aside:", "{variable} {where} {cause}.".format(**fault)) for fault in faults]
     if not lines:
         was_sought = "drift" in results.evaluation
-        return [f"No result was set aside{', and no drift was found' * was_sought}."]
+        none = f", and no {'new ' * bool(results.known_drift)}drift was found"
+        return [f"No result was set aside{none * was_sought}."]
     *first, (lead, last) = shown = lines[:MOST_WARNINGS]
     others = len(faults) + len(results.drift) - len(shown)
     return [Bullets([*first, (lead, " ".join([last, *_more(others)]))])]

@@ -24,6 +24,11 @@ class Results(results.Results):
         """In sentences. An earlier release did not look for any."""
         return self.evaluation.get("drift", [])
 
+    @property
+    def known_drift(self) -> list[str]:
+        """What an updated model had found before its latest update."""
+        return self.evaluation.get("known_drift", [])
+
     def left_out(self, output: str) -> tuple[Rows, Array, Array] | None:
         """The model's labelled rows, their measurements, and what it predicted when each was left out.
 

@@ -102,6 +102,11 @@ def _outside(results: Results) -> Statement | None:
 
 
 def _refit(results: Results) -> Statement:
+    if "update_test" in results.query_about:
+        return Statement(
+            "This model was updated, and no result has tested it since.",
+            "The scores are of the model before that. `simshot check` tests this one on later results.",
+        )
     if results.query_about["refit"]:
         return Statement(
             "The registered model was refitted with the held-out rows.",
