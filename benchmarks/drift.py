@@ -19,7 +19,6 @@ import simshot
 from benchmarks.figures import figure
 from simshot.models.belief import Question
 from simshot.predictor.news import News, onset, past_errors
-from simshot.predictor.shift import lone
 
 MODELS, HISTORIES, LABELS = 20, 15, 60
 KINDS = {"Independent errors": 0.0, "Autocorrelated errors": 0.6}
@@ -61,7 +60,6 @@ def alarms(model: simshot.Predictor, table: pd.DataFrame, looks: int) -> list[bo
     past, verdicts = past_errors(model, 0, 1.0), []
     for count in range(len(rows) - looks + 1, len(rows) + 1):
         errors = (news.error / news.deviation)[:count]
-        errors = errors[~lone(errors)]
         verdicts.append(onset(model, 0, past, errors, np.arange(len(errors)))[0] < len(errors))
     assert verdicts[-1] == news.drifted
     return verdicts
@@ -104,7 +102,13 @@ def measure() -> list[dict]:
         share = 100 * pd.DataFrame(trials).mean()
         bound = f"at most {most_powerful(correlation, share['each look'] / 100):.0%}"
         figures += [
-            figure(f"{kind}: steps found by one check after five results", share["found"], "%", least=90, peer=bound),
+            figure(
+                f"{kind}: steps found by one check after five results",
+                share["found"],
+                "%",
+                least=90,
+                peer=bound,
+            ),
             figure(f"{kind}: the same, if they are the first five to be checked", share["found first"], "%"),
             figure(f"{kind}: found then, or called suspect", share["warned"], "%"),
             figure(f"{kind}: found within ten, checked after every result", share["found later"], "%"),

@@ -94,7 +94,7 @@ class Predictor(predictor.Predictor):
         if not found:
             say("The model has already learnt every one of these results, and stays as it is.")
             return self
-        say(*account(self, found))
+        say(*account(self.results, self, found))
         return self.around(found.predictor, self.results and updated_results(self.results, self, found))
 
     def suggest(self, count: int, among: Source | None = None, problem: str | None = None) -> pd.DataFrame:

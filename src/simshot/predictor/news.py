@@ -12,7 +12,17 @@ from simshot.data.rows import Array, Rows
 from simshot.models.belief import Belief
 from simshot.predictor.bias import records
 from simshot.predictor.labels import ABSENT, Labels
-from simshot.predictor.shift import FALSE_ALARMS, FEWEST, OTHER_WINDOWS, Shift, find_shift, lone
+from simshot.predictor.shift import (
+    FALSE_ALARMS,
+    FEWEST,
+    OTHER_WINDOWS,
+    SUSPICION,
+    Shift,
+    find_shift,
+    lone,
+    unconfirmed,
+)
+from simshot.predictor.twins import repeated, twins
 
 if TYPE_CHECKING:
     from simshot.predictor.predictor import Predictor
@@ -31,11 +41,11 @@ class News:
     row: Array
     error: Array  # measured less predicted
     deviation: Array  # the standard deviation that the model stated
-    is_lone: Array  # far off, though its neighbours are not: it is left out of all that follows
+    is_lone: Array  # one or two that are far off, though their neighbours are not: they are in no figure
     observations: int  # a whole curve is one
     since: Array  # the results, by their places here, that contradict the model; empty if none do
     shift: Shift | None  # without one, it is their scatter that contradicts it
-    is_suspect: bool  # whether the latest results hint at a shift that they do not yet show
+    is_suspect: bool  # whether the latest results hint at a drift that they do not yet show
 
     @classmethod
     def of(cls, model: "Predictor", rows: Rows, belief: Belief, output: int) -> Self:
@@ -46,14 +56,14 @@ class News:
         deviation = np.maximum(
             np.sqrt(estimate.variance[row]), ROUNDING * np.abs(rows.y[row, output]) + 1e-100
         )
-        kept = np.flatnonzero(~(is_lone := lone(error / deviation)))
-        group = _observations(model, rows.run[row[kept]])
+        errors, run = error / deviation, rows.run[row]
         past = past_errors(model, output, float(np.median(deviation))) if len(row) else np.empty(0)
-        errors = (error / deviation)[kept]
-        first, shift = onset(model, output, past, errors, group)
-        since, tests = kept[group >= first], len(model.process.outputs)
-        is_suspect = not len(since) and bool(find_shift(past, _means(errors, group), tests, is_warning=True))
-        return cls(output, row, error, deviation, is_lone, len(set(group)), since, shift, is_suspect)
+        first, shift = onset(model, output, past, errors, run)
+        is_lone = _left_out(model, output, errors, run)
+        since = first + np.flatnonzero(~is_lone[first:])
+        is_hinted = is_lone[-1:].any() or onset(model, output, past, errors, run, True)[0] < len(row)
+        count, is_suspect = len(set(_observations(model, run[~is_lone]))), bool(is_hinted and not len(since))
+        return cls(output, row, error, deviation, is_lone, count, since, shift, is_suspect)
 
     @property
     def drifted(self) -> bool:
@@ -116,19 +126,38 @@ def new_results(model: "Predictor", rows: Rows, output: int) -> Array:
     row = row[-MOST_RESULTS:]
     if not len(row):
         return row
-    place = Labels.of(rows[row], output, model.dated).places_in(Labels.learnt_by(model, output))
-    is_later = model.dated and model.rows is not None and rows.time[row] > model.rows.time.max()
-    return row[(place == ABSENT) | is_later]
+    return row[~_is_learnt(model, rows, row, output)]
+
+
+def _is_learnt(model: "Predictor", rows: Rows, row: Array, output: int) -> Array:
+    """For each `row`. A correction of an old result says no more of the present than the old one did."""
+    process, old, new = model.process, model.rows, rows[row]
+    if old is None:
+        return Labels.of(new, output, model.dated).places_in(Labels.learnt_by(model, output)) != ABSENT
+    twin = repeated(process, old, new, output, model.dated)
+    twin[model.dated & (new.time > old.time.max())] = ABSENT
+    if process.traits.rows_stand_alone:
+        is_timed = bool(process.time or model.dated) and not are_counted(rows)
+        surer = twins(old, model.untimed, new, is_timed)
+        twin = np.where(surer != ABSENT, surer, twin)
+    return (twin != ABSENT) & np.isfinite(old.y[twin, output]) & ~model.waiting[twin, output]
 
 
 def onset(
-    model: "Predictor", output: int, past: Array, errors: Array, group: Array
+    model: "Predictor", output: int, past: Array, errors: Array, run: Array, is_warning: bool = False
 ) -> tuple[int, Shift | None]:
-    """The first `group` of the `errors` that contradicts the model, or one past the end; and any shift."""
-    tests = len(model.process.outputs)
-    if shift := find_shift(past, _means(errors, group), tests):
-        return shift.start, shift
-    return _scattered_since(_means(np.abs(errors) > model.intervals.factor[output], group), tests), None
+    """The first of the `errors` that contradicts the model, or one past the end; and any shift."""
+    counted = np.flatnonzero(~_left_out(model, output, errors, run))
+    group = _observations(model, run[counted])
+    if shift := find_shift(past, _means(errors[counted], group), len(model.process.outputs), is_warning):
+        return int(counted[group >= shift.start][0]), shift
+    return _scattered_since(model, output, errors, run, is_warning), None
+
+
+def _left_out(model: "Predictor", output: int, errors: Array, run: Array) -> Array:
+    """(errors,) the lone ones. Amid wide scatter many are, and the rest alone would pass for a shift."""
+    is_scattered = _scattered_since(model, output, errors, run) < len(errors)
+    return unconfirmed(errors) if is_scattered else lone(errors)
 
 
 def past_errors(model: "Predictor", output: int, usual_deviation: float) -> Array:
@@ -152,9 +181,15 @@ def _means(values: Array, group: Array) -> Array:
     return np.bincount(group, values) / np.bincount(group)
 
 
-def _scattered_since(misses: Array, tests: int) -> int:
+def _scattered_since(
+    model: "Predictor", output: int, errors: Array, run: Array, is_warning: bool = False
+) -> int:
     """Where far too many of the latest results began to miss their intervals; past the end if they do not."""
-    latest = misses[-SCATTER_RESULTS:]
-    if bdtrc(round(latest.sum()) - 1, len(latest), USUAL_MISSES) >= FALSE_ALARMS * OTHER_WINDOWS / tests:
-        return len(misses)
-    return len(misses) - 1 - int(np.cumsum(misses[::-1] - latest.mean() / 2).argmax())
+    counted = np.delete(np.arange(len(errors)), np.flatnonzero(lone(errors))[:1])  # one may be a typo
+    group = _observations(model, run[counted])
+    misses = _means(np.abs(errors[counted]) > model.intervals.factor[output], group)
+    latest, chance = misses[-SCATTER_RESULTS:], SUSPICION if is_warning else FALSE_ALARMS * OTHER_WINDOWS
+    if bdtrc(round(latest.sum()) - 1, len(latest), USUAL_MISSES) >= chance / len(model.process.outputs):
+        return len(errors)
+    start = len(misses) - 1 - np.cumsum(misses[::-1] - latest.mean() / 2).argmax()
+    return int(counted[group >= start][0])

@@ -49,11 +49,26 @@ class Predictor:
     dated: bool = False  # whether their time is seconds since the epoch
     file_format: dict[str, Any] = field(default_factory=dict)  # overrides `process.file`
     past_errors: Array | None = None  # of `held_out`, in the standard deviations that were stated for them
-    recipe: dict[str, Any] | None = None  # the settings that an update needs
+    recipe: dict[str, Any] | None = None  # the settings that an update needs, and what earlier ones noted
 
     @property
     def process(self) -> Process:
         return self.model.process
+
+    @property
+    def waiting(self) -> Array:
+        """(rows, outputs) far-off results that an update kept in `rows`, but out of the fit."""
+        return self._noted("waiting", len(self.process.outputs))
+
+    @property
+    def untimed(self) -> Array:
+        """(rows,) those that came to an update with no time of their own."""
+        return self._noted("untimed")
+
+    def _noted(self, name: str, *columns: int) -> Array:
+        marks = np.zeros((len(self.rows or ()), *columns), bool)
+        marks.flat[(self.recipe or {}).get(name, [])] = True
+        return marks
 
     def reading_files(self, **file_format: Any) -> Self:
         """The same model, for files written another way: `day_first`, `decimal`, `timezone` or `sheet`."""

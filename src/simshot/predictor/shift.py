@@ -22,6 +22,7 @@ OTHER_WINDOWS = 0.03  # the chance for each other window, as a share of that
 SUSPICION = 0.05  # the chance of a warning
 SMALLEST_SHIFT = 1.0  # standard deviations: a smaller one leaves the model useful
 LONE = 4.0  # standard deviations from the prediction and from both neighbours
+NEARBY = 20  # results on either side, among which far-off ones bear each other out
 MOST_PAST, MOST_NEW = 120, 160
 AHEAD = 10  # errors until the next update: an assumption
 OWN_SAMPLES = 4  # what the stated deviation is worth, in errors
@@ -39,11 +40,24 @@ class Shift:
 
 
 def lone(errors: Array) -> Array:
-    """(errors,) those that no neighbour bears out, as after a mistake in typing."""
+    """(errors,) runs of one or two that no neighbour bears out, as after mistakes in typing."""
     beside = np.pad(errors, 1, constant_values=np.nan)
     gaps = (errors - np.array([beside[:-2], beside[2:]])) * np.sign(errors)
     allowed = np.maximum(LONE, np.abs(errors) / 2)  # the errors of a large shift also differ more
-    return (np.abs(errors) > LONE) & ~(gaps < allowed).any(axis=0)
+    begins, ends = (np.abs(errors) > LONE) & ~(gaps < allowed)
+    found, is_pair = begins & ends, begins[:-1] & ends[1:]
+    found[:-1] |= is_pair
+    found[1:] |= is_pair
+    return found
+
+
+def unconfirmed(errors: Array) -> Array:
+    """(errors,) the lone ones, unless two more nearby are half as far off: the plant does such things."""
+    found, sizes = lone(errors), np.abs(errors)
+    for place in np.flatnonzero(found):
+        nearby = sizes[max(place - NEARBY, 0) : place + NEARBY + 1]
+        found[place] = (nearby > sizes[place] / 2).sum() < FEWEST
+    return found
 
 
 def find_shift(past: Array, new: Array, tests: int = 1, is_warning: bool = False) -> Shift | None:

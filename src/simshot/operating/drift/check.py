@@ -110,7 +110,7 @@ def _verdict(predictor: Predictor, rows: Rows, news: list[News], conclusive: boo
 
 def _figures(predictor: Predictor, name: str, found: OutputCheck) -> str:
     if not found.results:
-        return f"{predictor.process.label(name)}: no new result."
+        return f"{predictor.process.label(name)}: no new result that counts."
     return (
         f"{predictor.process.label(name)}: {found.results:,} new, with a bias of {found.bias:+.3g} and an "
         f"RMSE of {found.rmse:.3g} where {found.expected_rmse:.3g} is expected. "
@@ -130,7 +130,7 @@ def _lone_results(predictor: Predictor, rows: Rows, news: News) -> list[str]:
     name, lone = predictor.process.outputs[news.output], news.row[news.is_lone]
     notes = [
         f"{name} is {rows.y[row, news.output]:g} at {named_row(predictor, rows, row)}, "
-        "far from the model and from the results beside it. It does not count here: see if it was mistyped."
+        "far from the model and from the results beside it. It is in no figure: see if it was mistyped."
         for row in lone[-MOST_NAMED:]
     ]
     return notes + [f"So are {len(lone) - MOST_NAMED:,} earlier results."] * (len(lone) > MOST_NAMED)

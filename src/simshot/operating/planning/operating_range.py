@@ -33,6 +33,7 @@ class OperatingRange:
         """By default, the manipulated variables are `free`."""
         assert predictor.rows
         process, rows = predictor.process, predictor.filled(predictor.rows)
+        rows = rows[np.argsort(~predictor.untimed, kind="stable")]  # a row with no time is not the present
         is_usual = (
             box_distances(predictor.domain.plant.box[:, : len(process.inputs)], rows.x).max(axis=1) <= 1
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.fitting.contest import groups
+from simshot.models.amended import Shifted
 from simshot.models.belief import Question
 from simshot.predictor.labels import ABSENT, Labels, spread
 from simshot.predictor.predictor import Predictor
@@ -24,6 +25,7 @@ class Evidence:
 
     out_of_fold: Array  # the new model's errors
     as_fitted: Array  # the same for the model that is used, which has learnt these labels
+    on_old: Array  # the same for an update, on old labels that no change has outdated; otherwise NaN
     champion: Array
     is_newer: Array
     group: Array  # (rows,) rows that share a number are one observation
@@ -59,7 +61,10 @@ class Evidence:
 
         measured = np.where(is_evidence, rows.targets[labelled][:, columns], np.nan)
         fitted = new.belief(Question(rows, wanted=labelled)).mean[labelled]
+        on_old = _errors(process, measured, _without_offset(new, fitted)[:, columns])
+        is_present = np.flatnonzero(labelled) >= (new.recipe or {}).get("level_from", len(rows))
         return cls(
+            on_old=np.where(is_present[:, None] & ~is_newer, on_old, np.nan),
             out_of_fold=_errors(process, measured, new.held_out[:, columns]),
             as_fitted=_errors(process, measured, fitted[:, columns]),
             champion=_errors(process, measured, theirs),
@@ -68,6 +73,11 @@ class Evidence:
             share_kept=is_evidence.sum() / learnt,
             share_missed=missed / learnt,
         )
+
+
+def _without_offset(new: Predictor, fitted: Array) -> Array:
+    """What an update adds for the next few results is not meant for earlier ones."""
+    return fitted - new.model.offset if isinstance(new.model, Shifted) else fitted
 
 
 def _errors(process: Process, measured: Array, predicted: Array) -> Array:

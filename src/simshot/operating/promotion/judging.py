@@ -65,6 +65,12 @@ def _weigh(evidence: Evidence, process: Process) -> Decision:
         if newer.high < 1 and as_fitted.high < 1:
             return Decision(True, found)
 
+    # An update inherits its held-out errors from its parent, so they cannot show that it was spoilt.
+    on_old = Contest.between(evidence.on_old, evidence.champion, evidence.group)
+    refitted = f"on {on_old.rows} earlier rows, which it has learnt, {on_old}"
+    if on_old.groups >= fewest and on_old.low > 1 + MOST_LEEWAY:
+        return Decision(False, refitted)
+
     whole = Contest.between(evidence.out_of_fold, evidence.champion, evidence.group)
     if whole.groups < fewest:
         return Decision(
@@ -73,6 +79,11 @@ def _weigh(evidence: Evidence, process: Process) -> Decision:
             f"the champion, and there are {whole.groups}",
         )
     found = f"on {whole.rows} labelled rows, {newer.rows or 'none'} of them newer than the champion, {whole}"
+    if np.allclose([whole.low, whole.high], 1):
+        found = (
+            f"on {whole.rows} labelled rows, {newer.rows or 'none'} of them newer than the champion, its "
+            "held-out predictions are the champion's own, and cannot tell the two apart"
+        ) + f"; {refitted}" * (on_old.groups >= fewest)
     # Folds understate what newer labels add, and moving the folds' edges alone shifts the ratio a little.
     leeway = min(newer.rows / whole.rows, MOST_LEEWAY) + 1e-9
     is_no_worse = whole.ratio <= 1 + leeway and whole.high <= WORST_CASE

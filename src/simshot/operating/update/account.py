@@ -15,6 +15,7 @@ from simshot.models.average import first_findings
 from simshot.models.belief import Belief, Question
 from simshot.models.loss import aad_by_output
 from simshot.operating.update.update import Update
+from simshot.operating.update.waiting import described
 from simshot.predictor.news import named_row
 from simshot.predictor.prediction import MOST_NAMED
 from simshot.predictor.predictor import Predictor
@@ -24,23 +25,44 @@ WORTH_TELLING = 0.05  # a change in a parameter, as a share of it
 FEWEST_TESTED = 5  # rows; with fewer, the earlier scores stay
 
 
-def account(before: Predictor, update: Update) -> list[str]:
+def account(results: dict[str, Any] | None, before: Predictor, update: Update) -> list[str]:
     merged, after = update.merged, update.predictor
-    count = int(merged.is_new.sum())
-    learnt = f"Learnt {count:,} new result{'s' * (count != 1)}"
-    learnt += f", of which {merged.corrected:,} took the place of an earlier one" * bool(merged.corrected)
-    lines = [*update.notes, f"{learnt}. The model now rests on {len(after.held_out):,} measured rows."]
-    lines += set_aside_notes(update.set_aside)
-    for name, news in zip(after.process.outputs, update.trial.news, strict=True):
-        lines += [
-            f"{name} is {merged.rows.y[row, news.output]:g} at {named_row(after, merged.rows, row)}, far "
-            "from the model and from the results beside it. It was learnt: if it is a mistake, correct it "
-            "and update again."
-            for row in update.trial.first + news.row[news.is_lone][-MOST_NAMED:]
-        ]
-    if not update.drift:
-        return [*lines, "No step or slow drift was found."]
-    return lines + update.drift + _moved_parameters(before, after)
+    count = int(np.isfinite(update.tested.targets).sum())
+    learnt = f"Learnt {count:,} new result{'s' * (count != 1)}."
+    lines = [*update.notes, f"{learnt} The model now holds {len(after.held_out):,} measured rows."]
+    lines += _replaced(before, update) + set_aside_notes(update.set_aside)
+    lines += [
+        "Not learnt yet: {variable} {where} {cause}. If it is a mistake, correct it.".format(**each)
+        for each in described(after, update.trial.doubted & merged.is_new)
+    ]
+    new, known = _changes(results, update)
+    if not new:
+        return [*lines, f"No {'new ' * bool(known)}step or slow drift was found."]
+    return lines + new + _moved_parameters(before, after)
+
+
+def _replaced(before: Predictor, update: Update) -> list[str]:
+    assert before.rows
+    merged, places, lines = update.merged, np.argwhere(update.merged.is_corrected), []
+    for row, output in places[-MOST_NAMED:]:
+        was, value = before.rows.y[merged.origin[row], output], merged.rows.y[row, output]
+        how = "has other inputs now" if np.isclose(was, value) else f"was {was:g}, and is now {value:g}"
+        where = named_row(update.predictor, merged.rows, row)
+        lines.append(f"Taken as a correction: {before.process.outputs[output]} at {where} {how}.")
+    return lines + [f"So were {len(places) - MOST_NAMED:,} earlier results."] * (len(places) > MOST_NAMED)
+
+
+def _changes(results: dict[str, Any] | None, update: Update) -> tuple[list[str], list[str]]:
+    """Those that are new, and those that the old model had already found. Each output's are in order."""
+    evaluation, new = results["evaluation"] if results else {}, []
+    told = evaluation.get("drift", []) + evaluation.get("known_drift", [])
+    for name, has_moved in zip(update.predictor.process.outputs, update.has_moved, strict=True):
+        openings = f"{name} stepped ", f"{name} has drifted "
+        earlier, own = (
+            [each for each in notes if each.startswith(openings)] for notes in (told, update.drift)
+        )
+        new += own[len(earlier) :] or (own[-1:] if has_moved else [])
+    return new, [each for each in update.drift if each not in new]
 
 
 def _moved_parameters(before: Predictor, after: Predictor) -> list[str]:
@@ -64,16 +86,20 @@ def updated_results(results: dict[str, Any], before: Predictor, update: Update) 
         if is_tested
         else "Its latest update brought too few results to test it, so its scores are from before that."
     )
-    if is_tested and np.nan_to_num(update.trial.moved).any():
+    is_corrected = np.nan_to_num(update.trial.moved).any()
+    if is_tested and is_corrected:
         how += (
             " They showed a drift, so from then on each prediction was corrected by what the other new "
             "results say of it. Only later results can test the updated model itself: use `simshot check`."
         )
     findings = first_findings({after.name: after.model})
-    found = {"set_aside": update.set_aside, "drift": update.drift, "findings": findings}
+    new, known = _changes(results, update)
+    set_aside = [*update.set_aside, *described(after, after.waiting)]
+    found = {"set_aside": set_aside, "drift": new, "known_drift": known, "findings": findings}
+    test = "earlier" if not is_tested else "corrected" if is_corrected else "unseen"
     results = results | {
-        "latest": latest_rows(after.process, after.rows),
-        "query_about": results["query_about"] | {"notes": [how, *update.notes]},
+        "latest": latest_rows(after.process, after.rows[~after.untimed]),
+        "query_about": results["query_about"] | {"notes": [how, *update.notes], "update_test": test},
         "evaluation": results["evaluation"] | as_json(found),
     }
     return _tested_anew(results, before, update) if is_tested else results

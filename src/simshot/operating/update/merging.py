@@ -10,8 +10,8 @@ from simshot.data.moments import are_counted
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.update.records import matched_records
-from simshot.operating.update.twins import equal, placed_after, twins_by_order, twins_by_time
-from simshot.predictor.labels import ABSENT, Labels
+from simshot.predictor.labels import ABSENT
+from simshot.predictor.twins import equal, repeated, twins
 from simshot.process import Process
 from simshot.regression.history import ages
 
@@ -21,25 +21,32 @@ class Merged:
     rows: Rows
     origin: Array  # (rows,) the place of each among the old rows, or ABSENT
     is_new: Array  # (rows, outputs) the results that are new, or are corrected, or whose inputs are
-    corrected: int  # how many of those replace a result
+    is_corrected: Array  # (rows, outputs) those of them that replace a result
+    untimed: Array  # (rows,) whose time is invented
+
+    def carried(self, values: Array, blank: float) -> Array:
+        """(rows, outputs) from the same for the old rows."""
+        return np.where((self.origin == ABSENT)[:, None], blank, values[self.origin])
 
     @property
     def first_added(self) -> int:
         return int(np.argmax(np.append(self.origin == ABSENT, True)))
 
 
-def merge(process: Process, old: Rows, dated: bool, loaded: Loaded) -> Merged:
+def merge(process: Process, old: Rows, untimed: Array, dated: bool, loaded: Loaded) -> Merged:
     """Where both have a value, the new one counts. A blank removes nothing."""
     new, is_timed = loaded.rows, _shares_a_clock(process, dated, loaded)
     old, new = (replace(each, run_name=each.run_name.astype(str).astype(object)) for each in (old, new))
     if process.traits.rows_stand_alone:
         new = new[new.labelled]
-        twin = twins_by_time(old, new) if is_timed else twins_by_order(old, new)
-        new = placed_after(process, old, new, twin, is_timed, dated)
+        twin = twins(old, untimed, new, is_timed)
+        new = _placed_after(process, old, new, twin, is_timed, dated)
+        if is_timed:
+            old, untimed = _with_real_times(old, untimed, new, twin)
     else:
         new, twin = matched_records(process, old, new, dated)
     if not (dated and is_timed) and not process.traits.whole_runs:
-        new = _without_known_results(old, new, twin)
+        new = _without_known_results(process, old, new, twin)
     revised, added = _revised(old, new[twin != ABSENT], twin[twin != ABSENT]), new[twin == ABSENT]
     if process.traits.rows_stand_alone:
         added = added[added.labelled]
@@ -56,7 +63,8 @@ def merge(process: Process, old: Rows, dated: bool, loaded: Loaded) -> Merged:
     if process.traits.rows_stand_alone:
         is_same &= equal(rows.x, before.x).all(axis=1, keepdims=True)
     is_new = np.isfinite(rows.targets) & ~is_same
-    return Merged(rows, origin, is_new, int((is_new & had_result).sum()))
+    untimed = np.where(origin == ABSENT, process.traits.rows_stand_alone and not is_timed, untimed[origin])
+    return Merged(rows, origin, is_new, is_new & had_result, untimed)
 
 
 def _shares_a_clock(process: Process, dated: bool, loaded: Loaded) -> bool:
@@ -70,14 +78,32 @@ def _shares_a_clock(process: Process, dated: bool, loaded: Loaded) -> bool:
     return not is_untimed and dated == loaded.dated and bool(process.time or dated)
 
 
-def _without_known_results(old: Rows, new: Rows, twin: Array) -> Rows:
+def _placed_after(process: Process, old: Rows, new: Rows, twin: Array, is_timed: bool, dated: bool) -> Rows:
+    """Steady rows continue the last run. Those without times follow the latest old row."""
+    if not len(new):
+        return new
+    starts_again = is_timed and not dated and (twin == ABSENT).all() and new.time.min() <= old.time.min()
+    if not is_timed or starts_again:
+        gaps = np.diff(np.unique(old.time))
+        tick = min(1.0, gaps.min(initial=1.0))  # too short to pass for a date that is yet to come
+        after = new.time - new.time.min() + tick if starts_again else tick * np.cumsum(twin == ABSENT)
+        new = replace(new, time=old.time.max() + after)
+    return new if process.run else replace(new, run_name=np.full(len(new), old.run_name[-1], object))
+
+
+def _with_real_times(old: Rows, untimed: Array, new: Rows, twin: Array) -> tuple[Rows, Array]:
+    """A row whose time was invented takes that of its twin."""
+    time, is_matched = old.time.copy(), twin != ABSENT
+    time[twin[is_matched]] = new.time[is_matched]
+    return replace(old, time=np.where(untimed, time, old.time)), untimed & ~np.isin(np.arange(len(old)), twin)
+
+
+def _without_known_results(process: Process, old: Rows, new: Rows, twin: Array) -> Rows:
     """Without dates, a repeated result may stand at another time or beside rounded inputs."""
     y, unmatched = new.y.copy(), np.flatnonzero((twin == ABSENT) & new.labelled)
     unclaimed = old.keeping_labels(~np.isin(np.arange(len(old)), twin))
     for output in range(y.shape[1]) if len(unmatched) and unclaimed.labelled.any() else []:
-        ours = Labels.of(new[unmatched], output, False)
-        known = ours.places_in(Labels.of(unclaimed, output, False)) != ABSENT
-        y[unmatched[ours.row[known]], output] = np.nan
+        y[unmatched[repeated(process, unclaimed, new[unmatched], output, False) != ABSENT], output] = np.nan
     return replace(new, y=y)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from simshot.data.rows import Array, Rows
-from simshot.operating.update.twins import equal
 from simshot.predictor.labels import ABSENT, pairs
+from simshot.predictor.twins import equal
 from simshot.process import Process
 
 SAME_INPUT = 0.1  # of its spread: how far a second export of a record may move it

@@ -1,5 +1,6 @@
 """The new results as a test of the model, which has not yet seen them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -28,23 +29,29 @@ class Trial:
     news: list[News]  # whose rows count from `first`
     first: int
     moved: Array  # what was added to each mean, for a drift that the other new results show
+    doubted: Array  # the results that may be mistakes: they are predicted, but are no `news`
 
     @classmethod
-    def of(cls, predictor: Predictor, members: dict[str, Model], rows: Rows) -> Self:
-        """`rows` have no blank input, and only the new results."""
+    def of(
+        cls, predictor: Predictor, members: dict[str, Model], rows: Rows, doubt: Callable[[Array], Array]
+    ) -> Self:
+        """`rows` have no blank input, and only the new results. `doubt` picks some by their errors."""
         process, span = predictor.process, reaching(predictor.process, rows, rows.labelled)
         question = Question(rows[span].keeping_labels(False))
         own, *parts = beliefs([predictor.model, *members.values()], question)
-        news = all_news(predictor, rows[span], predictor.widened(own, question))
-        mean, variance = _corrected(process, rows[span], own, news)
+        stated = predictor.widened(own, question)
 
         def whole(values: Array) -> Array:
             placed = np.full(rows.y.shape, np.nan)
             placed[span] = values
             return np.where(np.isfinite(rows.targets), placed, np.nan)
 
+        doubted = doubt(whole((rows.y[span] - stated.mean) / np.sqrt(np.maximum(stated.variance, 1e-200))))
+        trusted = replace(rows, y=np.where(doubted, np.nan, rows.y))[span]
+        news = all_news(predictor, trusted, stated)
+        mean, variance = _corrected(process, trusted, own, news)
         means = {name: whole(part.mean) for name, part in zip(members, parts, strict=True)}
-        return cls(whole(mean), whole(variance), means, news, span.start, whole(mean - own.mean))
+        return cls(whole(mean), whole(variance), means, news, span.start, whole(mean - own.mean), doubted)
 
     @property
     def suspected(self) -> list[int | None]:

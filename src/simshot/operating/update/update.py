@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from simshot.models.base import Context, Model
 from simshot.models.belief import Question
 from simshot.operating.update.merging import Merged, merge
 from simshot.operating.update.trial import Trial
+from simshot.operating.update.waiting import doubted, still_waiting
 from simshot.predictor.predictor import Predictor
 from simshot.predictor.shift import lasting_part
 from simshot.regression.history import reaching
@@ -39,6 +41,7 @@ class Update:
     tested: Rows  # with no blank input, and only the new results that were not set aside
     set_aside: list[dict[str, str]]
     drift: list[str]  # in plain words
+    has_moved: Array  # (outputs,) whether the level has changed since the old model's latest result
     notes: list[str]  # from reading the data
 
 
@@ -53,25 +56,29 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
     loaded = predictor.measured(data)
     if not np.isfinite(loaded.rows.targets).any():
         raise SimshotError(f"There is no result to learn from. Fill in {', '.join(process.outputs)}.")
-    merged = merge(process, predictor.rows, predictor.dated, loaded)
+    merged = merge(process, predictor.rows, predictor.untimed, predictor.dated, loaded)
     if not merged.is_new.any():
         return None
-    screened = Screen(process, predictor.dated, **recipe["screening"])(merged.rows)
+    screen = Screen(process, predictor.dated, **recipe["screening"])
+    screened = screen(merged.rows)
     if predictor.simulator:
         predictor.simulator.check(named_inputs(process, screened.blind.x))
 
     old = predictor.model.inner if isinstance(predictor.model, Shifted) else predictor.model
     members = old.members if isinstance(old, AverageModel) else {predictor.name: old}
-    tested = replace(screened.blind, y=np.where(merged.is_new, screened.rows.y, np.nan))
-    if not tested.labelled.any():
+    waited, retried = still_waiting(predictor, merged)
+    tested = replace(screened.blind, y=np.where(merged.is_new | retried, screened.rows.y, np.nan))
+    if not np.isfinite(tested.y[merged.is_new]).any():
         raise SimshotError(
             " ".join(["No new result is left to learn from.", *set_aside_notes(screened.set_aside)])
         )
-    trial = Trial.of(predictor, members, tested)
+    trial = Trial.of(predictor, members, tested, partial(doubted, predictor, merged, screen, tested))
+    waiting = trial.doubted | (waited & np.isnan(tested.y))
+    tested, kept = (replace(each, y=np.where(waiting, np.nan, each.y)) for each in (tested, screened.rows))
 
     first_added = min(recipe.get("first_added", len(merged.rows)), merged.first_added)
-    present = Present.of(process, screened.rows, predictor.dated, [old], first_added, trial.suspected)
-    rows, context = present.applied_to(screened.rows), Context(process, recipe["seed"], predictor.simulator)
+    present = Present.of(process, kept, predictor.dated, [old], first_added, trial.suspected)
+    rows, context = present.applied_to(kept), Context(process, recipe["seed"], predictor.simulator)
     members = relearn(members, recipe["quick"], context, rows, bool(present.notes))
     model = members.get(predictor.name)
     if isinstance(old, AverageModel):
@@ -79,15 +86,29 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
         model = AverageModel(process, members, reweighted(old.weights, list(trial.members.values()), fair))
     assert model
     held_out, variance = _all_held_out(predictor, merged, trial)
-    model = _at_present_level(model, rows, screened.rows.targets - held_out)
+    model = _at_present_level(model, rows, kept.targets - held_out)
     result = Validated(model, held_out, variance, np.ones(len(rows), bool))
     physics = predictor.simulator if predictor.domain.simulated is not None else None
-    learnt = grounds(result, merged.rows, screened.rows, physics, present.variance)
+    learnt = grounds(result, merged.rows, kept, physics, present.variance)
     learnt["domain"] = replace(
         predictor.domain, plant=learnt["domain"].plant, histories=learnt["domain"].histories
     )
-    updated = replace(predictor, **learnt, recipe=recipe | {"first_added": first_added})
-    return Update(updated, merged, trial, tested, screened.set_aside, present.notes, loaded.notes)
+    noted = {
+        "first_added": first_added,
+        "waiting": np.flatnonzero(waiting).tolist(),
+        "untimed": np.flatnonzero(merged.untimed).tolist(),
+        "level_from": int(np.flatnonzero(present.adjustment.any(axis=1)).max(initial=-1)) + 1,
+    }
+    updated = replace(predictor, **learnt, recipe=recipe | noted)
+    has_moved = _has_moved(present, kept, tested) | [row is not None for row in trial.suspected]
+    return Update(updated, merged, trial, tested, screened.set_aside, present.notes, has_moved, loaded.notes)
+
+
+def _has_moved(present: Present, kept: Rows, tested: Rows) -> Array:
+    """(outputs,) whether even the latest of the old results had to be brought to the present level."""
+    is_old = np.isfinite(kept.targets) & np.isnan(tested.y)
+    latest = len(kept) - 1 - is_old[::-1].argmax(axis=0)
+    return present.adjustment[latest, np.arange(len(latest))] != 0
 
 
 def _all_held_out(predictor: Predictor, merged: Merged, trial: Trial) -> tuple[Array, Array]:
@@ -102,7 +123,8 @@ def _all_held_out(predictor: Predictor, merged: Merged, trial: Trial) -> tuple[A
     usual = pd.DataFrame(trial.variance).median().fillna(pd.DataFrame(variance).median()).to_numpy()
     earlier = np.full((2, *learnt.y.shape), np.nan)
     earlier[:, learnt.labelled] = predictor.held_out, np.where(np.isfinite(variance), variance, usual)
-    mean, variance = np.where(merged.is_new, [trial.mean, trial.variance], earlier[:, merged.origin])
+    is_tried = merged.is_new | np.isfinite(trial.mean)
+    mean, variance = np.where(is_tried, [trial.mean, trial.variance], earlier[:, merged.origin])
     return mean, variance
 
 
