@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from simshot import SimshotError
 from tests.operating.reactor import Reactor, fit, history, judged
 
 
@@ -25,3 +26,16 @@ def test_a_parameter_carries_a_change_that_was_seen_at_one_point():
     updated = model.update(held)
     assert (updated.predict(later)["conversion"] - later["conversion"]).mean() == pytest.approx(0, abs=0.7)
     assert judged(updated, later)[1] > 0.8
+
+
+@pytest.mark.parametrize(("column", "factor"), [("conversion", 0.01), ("feed", 1000)])
+def test_results_in_another_unit_are_neither_drift_nor_learnt(reactor_model, column, factor):
+    slipped = history(60, 10).assign(**{column: lambda rows: factor * rows[column]})
+    found = reactor_model.check(slipped)
+    assert not (found.drifted or found.conclusive) and f"{column} is about" in str(found)
+    with pytest.raises(SimshotError, match="Check its unit"):
+        reactor_model.update(slipped)
+
+
+def test_results_from_before_a_known_step_are_no_drift(reactor_model):
+    assert not reactor_model.update(history(70, 15, activity=0.75)).check(history(60, 8)).drifted

@@ -56,7 +56,7 @@ class Present:
         else:
             return cls(adjustment, variance, notes)
         physics = _physics(models)
-        simulated, inputs = physics and physics.predict(rows), Logarithms.suiting(rows.x)(rows.x)
+        simulated, inputs = physics.predict(rows) if physics else None, Logarithms.suiting(rows.x)(rows.x)
         for output, y in enumerate(rows.targets.T):
             if simulated is None:
                 problem = Record(process, rows, inputs), y, Expectations()

@@ -123,6 +123,9 @@ def new_results(model: "Predictor", rows: Rows, output: int) -> Array:
     row = np.flatnonzero(np.isfinite(rows.targets[:, output]))
     if len(row) and not model.process.traits.time_is_input:
         row = row[np.concatenate(records(rows[row]))]
+    level_from = (model.recipe or {}).get("level_from", 0)  # the first row after the latest known change
+    if model.dated and model.rows and 0 < level_from < len(model.rows) and not are_counted(rows):
+        row = row[rows.time[row] >= model.rows.time[level_from]]
     row = row[-MOST_RESULTS:]
     if not len(row):
         return row

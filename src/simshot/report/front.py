@@ -148,7 +148,7 @@ def _strongest(results: Results, slopes: list[Record]) -> str:
 
 def _goal(proposal: Record) -> str:
     direction, rest = proposal["goal"].split(" ", 1)
-    return f"To {'raise' if direction == 'maximise' else 'lower'} {rest}:"
+    return f"For the {'highest' if direction == 'maximise' else 'lowest'} {rest}:"
 
 
 def _proposal(proposal: Record, spans: dict[str, float]) -> str:

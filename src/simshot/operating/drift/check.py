@@ -10,6 +10,7 @@ from simshot.data.load import Source
 from simshot.data.rows import Rows
 from simshot.models.belief import Question
 from simshot.operating.drift.cause import Cause, causes
+from simshot.operating.drift.slips import unit_slips
 from simshot.predictor.news import News, all_news, named_row
 from simshot.predictor.prediction import MOST_NAMED, Prediction
 from simshot.predictor.predictor import Predictor
@@ -60,6 +61,11 @@ def check_rows(predictor: Predictor, rows: Rows) -> Check:
         name: _summary(predictor, rows, prediction, each)
         for name, each in zip(process.outputs, news, strict=True)
     }
+    if slips := unit_slips(predictor, rows):
+        outputs = {
+            name: replace(each, drifted=False, since=None, offset=0.0) for name, each in outputs.items()
+        }
+        return Check(False, True, False, outputs, {}, [], ["These results cannot judge the model.", *slips])
     drifted = any(each.drifted for each in news)
     suspect = not drifted and any(each.is_suspect for each in news)
     counts = [each.observations for each in news if len(each.row)]

@@ -20,6 +20,7 @@ from simshot.models.amended import Shifted
 from simshot.models.average import AverageModel
 from simshot.models.base import Context, Model
 from simshot.models.belief import Question
+from simshot.operating.drift.slips import unit_slips
 from simshot.operating.update.merging import Merged, merge
 from simshot.operating.update.trial import Trial
 from simshot.operating.update.waiting import doubted, still_waiting
@@ -56,6 +57,10 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
     loaded = predictor.measured(data)
     if not np.isfinite(loaded.rows.targets).any():
         raise SimshotError(f"There is no result to learn from. Fill in {', '.join(process.outputs)}.")
+    if recipe["screening"].get("enabled", True) and (slips := unit_slips(predictor, loaded.rows)):
+        raise SimshotError(
+            " ".join([*slips, "If it is right, fit again on the old and the new files together."])
+        )
     merged = merge(process, predictor.rows, predictor.untimed, predictor.dated, loaded)
     if not merged.is_new.any():
         return None
