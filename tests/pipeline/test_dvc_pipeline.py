@@ -50,7 +50,7 @@ EDITS = {
     "params.yaml": ("params.yaml", "finetune.patience: 7", ["finetune", "select", "evaluate"]),
     "conf": ("conf/process/reactor.yaml", "advice: {largest_move: 0.1}", ["advise"]),
     "process": ("params.yaml", "process.variables.feed.limits: [1, 8]", STAGES),
-    "data": ("plant.csv", "70,3,55", ["query"]),
+    "data": ("plant.csv", "70,3,55", ["query", "support"]),  # a slow simulator follows the labels
     "simulator": ("reactor.py", "# edited", ["support", "finetune", "select", "evaluate"]),
     "report page": ("../simshot/src/simshot/report/page.css", "/* edited */", ["report"]),
     "messages": ("../simshot/src/simshot/errors.py", "# reworded", ["advise"]),  # the model has a copy
@@ -69,7 +69,7 @@ def test_an_edit_makes_only_the_stages_that_read_it_stale(copy, file, line, stal
 def test_new_labels_repeat_no_pretraining_and_the_old_sets_come_back(copy):
     old = [copy.digest(name) for name in SETS]
     plant_rows(55).to_csv(copy / "plant.csv", index=False)
-    assert repro(copy, "pretrain") == ["query"]
+    assert repro(copy, "pretrain") == ["query", "support"]
     copy.call("dvc", "add", "plant.csv")
     copy.edit("conf/simulator/reactor.yaml", "5.0", "6.0")
     assert repro(copy, "support") == ["support"]

@@ -13,7 +13,7 @@ FEWEST_LEVELS = 6
 
 def is_wild(values: Array) -> Array:
     wild = np.isin(np.abs(values), MARKERS)
-    wild &= (_gaps(values, values[~wild]) > MARKER_GAP) & (wild.mean() < 0.5)
+    wild &= (_gaps(values, values[~wild]) > MARKER_GAP) & (2 * wild.sum() < len(wild))
     return wild | _strays(np.where(wild, np.nan, values))
 
 
