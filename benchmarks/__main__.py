@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # as the command line does
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "benchmarks.md"
 

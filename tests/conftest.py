@@ -2,6 +2,7 @@ import os
 
 # Before NumPy loads: as in the command line, results must not depend on the number of threads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from pathlib import Path
 
