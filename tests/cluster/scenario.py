@@ -65,6 +65,7 @@ def main(folder):
         multirun_jobs_run_on_the_nodes()
         a_study_outlives_a_node(second)
         a_multirun_shows_its_trials_and_its_failures()
+        a_budget_is_spent_on_the_nodes()
     assert not Path("mlflow.db").exists()
     assert sql("SELECT count(*) FROM runs WHERE status = 'RUNNING'") == [(0,)]
 
@@ -133,6 +134,13 @@ def a_multirun_shows_its_trials_and_its_failures():
         "WHERE key = 'mlflow.parentRunId' AND name LIKE 'learning%' GROUP BY status ORDER BY status"
     )
     assert trials == [("FAILED", 6), ("FINISHED", 12)], trials
+
+
+def a_budget_is_spent_on_the_nodes():
+    (witness := Path("../../ran-on-127.0.0.2")).unlink()
+    assert run("model=calibrated", "budget.calls=20", "out=emulated", f"workers.ray={RAY}").wait() == 0
+    purity = simshot.load("emulated").predict(pd.DataFrame({"flow": [4], "heat": [5]}))["purity"]
+    assert witness.exists() and abs(purity[0] - 13) < 0.2
 
 
 def live_trials():
