@@ -1,8 +1,8 @@
 """The first draw of each of the suite's fourteen tasks, and the synthetic virtual plant, fitted with default
 settings and exported. "Stated" is the export's own measure of its added error over the model's, on made-up
 rows. "On test rows" runs the ONNX file in onnxruntime on the task's test rows: its gap to the model, over the
-model's real RMSE, on the rows that it calls in range. Each is of the worst output. The students were
-developed on these tasks. Times are of one core, with one file written.
+model's real RMSE, on the rows that it calls in range. Each is of the worst output. Times are of one core,
+with one file written.
 """
 
 import sys

@@ -88,9 +88,9 @@ def winners(runs: list[dict]) -> str:
     return "won by " + ", ".join(dict.fromkeys(f"`{each['champion']}`" for each in runs))
 
 
-def interval_figure(what: str, runs: list[dict], output: str, unit: str, most: float | None = 97) -> dict:
+def interval_figure(what: str, runs: list[dict], output: str, unit: str) -> dict:
     coverage, width, cost = (
         score(runs, "champion", output, key) for key in ("coverage", "width", "interval_score")
     )
     beside = f"width {width:.3g} {unit}".rstrip() + f", interval score {cost:.3g} {unit}".rstrip()
-    return figure(f"{what}: coverage of the 90% interval", 100 * coverage, "%", 80, most, beside)
+    return figure(f"{what}: coverage of the 90% interval", 100 * coverage, "%", 80, 97, beside)

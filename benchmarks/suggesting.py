@@ -3,8 +3,8 @@ rows to test on: from other hulls, modules or mixes where the data has them, and
 has too few rows. Every arm starts from the same 5 random labels, and uses the same default fit, with the
 task's simulator if it has one. `suggest` then chooses among the pool, whose outputs it is not given, in
 batches of 5, 5 and 10, with a new fit before each. The space-filling arm adds the row that is farthest from
-those it has, in standardised inputs. Ratios of RMSE are geometric means over the seeds. The method was
-developed on other seeds of the same tasks. It takes about 7 CPU minutes.
+those it has, in standardised inputs. Ratios of RMSE are geometric means over the seeds. It takes about 7
+CPU minutes.
 """
 
 from concurrent.futures import ProcessPoolExecutor

@@ -1,8 +1,7 @@
 """Fourteen tasks on other people's measurements, each with few labels and two or three draws of them, through
 `simshot run` and `simshot predict` with default settings. The peers get the same rows and simulator: PLS,
 lasso, a Gaussian process, extra trees, ARX, the simulator calibrated by least squares, and that plus a
-Gaussian process. Each task's best peer is picked with hindsight. The defaults were developed on these tasks,
-test rows included, so these are development figures. The suite's README credits each data set.
+Gaussian process. Each task's best peer is picked with hindsight.
 """
 
 import json

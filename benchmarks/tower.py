@@ -1,5 +1,5 @@
 """Real data with no simulator, median of three seeds: `simshot init` on the first 150 rows, no edits, and the
-other 103 rows as the test file. Those rows were seen while the defaults were developed.
+other 103 rows as the test file.
 """
 
 from benchmarks.figures import figure

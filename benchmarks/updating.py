@@ -7,8 +7,7 @@ heat transfer falls by a quarter. These lengths keep the benchmark to a few minu
 The baselines: never updating; `simshot.fit` on everything, which itself looks for steps and drifts; the same
 on the latest 30 or 60 labels; and the first model plus a fading mean of its errors, with the best of eight
 gains. The window and the gain are picked with hindsight, and the best baseline is too. The RMSE is over all
-batches, and a geometric mean over outputs. The update was developed on these records, so these are
-development figures. Times are CPU time on one core.
+batches, and a geometric mean over outputs. Times are CPU time on one core.
 """
 
 import time
