@@ -10,19 +10,14 @@ import pandas as pd
 import pytest
 
 import simshot
+from tests.manual.pages import blocks
 from tests.pipeline.project import REPOSITORY, Project, plant_rows
-
-
-def blocks(page):
-    """Each fenced block's language and text."""
-    text = (REPOSITORY / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def test_the_tutorial_leads_from_a_messy_export_to_advice(project):
     shutil.copy(REPOSITORY / "docs/tutorial_files.py", project.root)
     printed = ""
-    for language, text in blocks("tutorial.md"):
+    for language, text in blocks("docs/tutorial.md"):
         lines = text.splitlines()
         if language == "diff":
             old, new = ("\n".join(line[1:] for line in lines[1:] if line[0] != sign) for sign in "+-")
@@ -63,7 +58,7 @@ def test_the_classes_on_the_page_model_a_dynamic_plant(project):
     shutil.rmtree(project / "conf/simulator")
     (project / "conf/simulator").mkdir()
     (project / "reactor.py").unlink()
-    for language, text in blocks("simulators.md"):
+    for language, text in blocks("docs/simulators.md"):
         if named := re.match(r"# (\S+)\n", text):
             (project / named[1]).write_text(text, encoding="utf-8")
         elif language == "python":
@@ -91,7 +86,7 @@ def test_designed_cases_come_back_as_an_exported_table(project, kind):
     plant = pd.read_csv(project / "plant.csv")
     plant.assign(feed=plant["feed"] * 1000).to_csv(project / "plant.csv", index=False)
     project.edit("conf/process/reactor.yaml", "unit: t/h", "unit: t/h, file_unit: kg/h")
-    design, run = (shlex.split(text) for language, text in blocks("simulators.md") if language == "sh")
+    design, run = (shlex.split(text) for language, text in blocks("docs/simulators.md") if language == "sh")
     project.call(*design)
 
     cases = pd.read_csv(project / "cases.csv")
