@@ -107,8 +107,8 @@ def test_every_dotted_key_is_a_setting():
         return True
 
     keys = found(rf"(?<![\w./])((?:{'|'.join(settings)})(?:\.\w+)+)")
-    files_and_code = re.compile(r"\.(json|yaml|py)$|^support\.extension")
-    assert [key for key in keys if not (files_and_code.search(key) or exists(key))] == []
+    other_things = re.compile(r"\.(json|yaml|py|STUDY)$|^support\.extension")  # files, a tag, a module
+    assert [key for key in keys if not (other_things.search(key) or exists(key))] == []
 
 
 def test_every_command_and_option_exists():
