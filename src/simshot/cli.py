@@ -1,7 +1,9 @@
 """The command line: parses arguments and prints errors. `commands` does the work."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import shlex
@@ -16,6 +18,8 @@ from simshot.errors import SimshotError
 from simshot.runtime.stopping import stop_on_signals, stop_with_parent
 
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
+
+OBJECTS_PER_COLLECTION = 50_000  # Python's own is 700
 
 
 def parser() -> argparse.ArgumentParser:
@@ -133,6 +137,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The matrices are small: threads would slow them, and make results depend on the number of cores.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console may lack a tag's letters
     stopped_by = stop_on_signals()
@@ -147,6 +152,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
     return 128 + stopped_by[0] if stopped_by else status or 0
+
+
+def _collect_garbage_seldom() -> None:
+    """The libraries make a million lasting objects. Searching them again and again costs up to a second."""
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # which spares the last searches, as Python shuts down
 
 
 def _explained(error: OSError) -> str:
