@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -9,7 +11,10 @@ from mlflow import MlflowClient
 from mlflow.store.db.utils import _get_latest_schema_revision
 
 from simshot import SimshotError, load
+from simshot.runtime.digests import path_digest
+from simshot.tracking.addresses import local_folder
 from simshot.tracking.database import SCHEMA, uri_of
+from simshot.tracking.registry import fetch_registered
 from simshot.tracking.store import Store
 
 
@@ -97,3 +102,30 @@ def test_an_unknown_schema_is_neither_read_nor_written(project):
         with pytest.raises(SimshotError, match="of_the_future"):
             action()
     assert file.read_bytes() == before
+
+
+def test_a_model_in_a_local_store_loads_without_importing_mlflow(project):
+    run = project.runs()[0].info.run_id
+    script = """
+import sys, simshot
+for address in sys.argv[1:]:
+    simshot.load(address).predict("plant.csv")
+assert not {"mlflow", "sqlalchemy", "scipy.stats", "sklearn"} & sys.modules.keys()
+"""
+    addresses = ["models:/mixer@champion", "models:/mixer/1", "models:/mixer/latest", f"runs:/{run}/model"]
+    subprocess.run([sys.executable, "-c", script, *addresses], check=True)
+
+
+def test_the_tables_and_mlflow_find_the_same_model_at_every_address(project):
+    for shots in (12, 20):
+        project.run(f"query.shots={shots}")
+    client = project.client
+    client.set_registered_model_alias("mixer", "latest_but_one", "2")
+    client.delete_model_version("mixer", "3")
+    for address in ("mixer@champion", "mixer@latest_but_one", "mixer/1", "mixer/2/", "mixer/latest"):
+        read, asked = local_folder(f"models:/{address}"), fetch_registered(f"models:/{address}")
+        assert path_digest(read / "data") == path_digest(asked / "data")
+    for address in ("mixer/3", "mixer@2", "mixer/01", "Mixer/1", "mixer@nobody"):
+        assert local_folder(f"models:/{address}") is None
+        with pytest.raises(SimshotError):
+            load(f"models:/{address}")

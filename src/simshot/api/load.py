@@ -19,9 +19,7 @@ def load(model: str | Path) -> Predictor:
     This runs the source code that the model carries, so open only models that you trust.
     """
     if is_registered(model):
-        from simshot.tracking.registry import fetch_registered
-
-        return _opened(fetch_registered(str(model)))
+        return _opened(_registered_folder(str(model)))
     named = Path(model).expanduser()
     for folder in (named, named / "model"):
         if (folder / DATA_FOLDER / DESCRIPTION).is_file():
@@ -34,6 +32,16 @@ def load(model: str | Path) -> Predictor:
 
 def is_registered(model: str | Path) -> bool:
     return str(model).startswith(REGISTRY_SCHEMES)
+
+
+def _registered_folder(address: str) -> Path:
+    from simshot.tracking.addresses import local_folder
+
+    if folder := local_folder(address):
+        return folder
+    from simshot.tracking.registry import fetch_registered
+
+    return fetch_registered(address)
 
 
 def _opened(folder: Path) -> Predictor:

@@ -25,6 +25,11 @@ def file_of(uri: str) -> Path | None:
     return Path(path).resolve() if uri.startswith(SQLITE) else None
 
 
+def path_of(location: str) -> Path:
+    """Of a place for files, which MLflow stores as a path or as a `file:` address."""
+    return Path(url2pathname(urlsplit(location).path) if location.startswith("file:") else location)
+
+
 def query(file: Path | None, sql: str, *values: Any) -> list[Any]:
     """No rows if the database is absent, unreadable or of an unknown schema."""
     if not (file and file.is_file()):
@@ -40,7 +45,7 @@ def query(file: Path | None, sql: str, *values: Any) -> list[Any]:
 def point_at(file: Path, artifacts: Path) -> None:
     """Make the experiments whose files have moved to `artifacts`, and their runs, look for them there."""
     for number, old in query(file, "SELECT experiment_id, artifact_location FROM experiments"):
-        was = Path(url2pathname(urlsplit(old).path) if old.startswith("file:") else old)
+        was = path_of(old)
         now = artifacts / was.name
         was_beside_a_store = was.is_absolute() and was.parent.name == artifacts.name
         if was_beside_a_store and was != now and (now.exists() or not was.exists()):

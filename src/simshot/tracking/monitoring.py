@@ -18,6 +18,7 @@ from simshot.predictor.predictor import Predictor
 from simshot.runtime.digests import path_digest
 from simshot.runtime.files import json_text
 from simshot.tracking import registry, runs
+from simshot.tracking.addresses import MODEL_ADDRESS
 from simshot.tracking.completion import first_finished, log_model
 from simshot.tracking.record import RESULT, Run, key, leaves
 from simshot.tracking.registered import Registered
@@ -49,7 +50,7 @@ def record_check(address: str, files: Sequence[Path], model: Predictor, found: C
         _running(client, store, model, run) as run_id,
     ):
         client.log_text(run_id, json_text(asdict(found)), "check.json")
-        if version := registry.MODEL_ADDRESS.fullmatch(address):
+        if version := MODEL_ADDRESS.fullmatch(address):
             client.set_model_version_tag(version["name"], version["version"], LATEST_CHECK, verdict)
 
 
@@ -61,7 +62,7 @@ def register_update(
     metrics = {key("test", *names): [(0, value)] for names, value in tested if value is not None}
     result = path_digest(folder / DATA_FOLDER)
     run = _run("update", address, files, metrics, {RESULT: result, "winner": model.name})
-    name = found["name"] if (found := registry.MODEL_ADDRESS.fullmatch(address)) else model.process.name
+    name = found["name"] if (found := MODEL_ADDRESS.fullmatch(address)) else model.process.name
     with _writing("Run the same command again when it works.") as (client, store):
         if not (run_id := first_finished(client, RESULT, result)):
             with _running(client, store, model, run) as run_id:

@@ -1,7 +1,6 @@
 """The model registry: adding a version, moving its aliases, and loading from an address."""
 
 import atexit
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,15 +18,13 @@ from simshot.operating.promotion import Decision
 from simshot.predictor import storage
 from simshot.predictor.folder import DATA_FOLDER, RESULTS_FOLDER
 from simshot.predictor.predictor import Predictor
+from simshot.tracking.addresses import MODEL_ADDRESS, RUN_ADDRESS
 from simshot.tracking.completion import MODEL_ARTIFACT, log_once
 from simshot.tracking.diary import Diary
 from simshot.tracking.paging import every
 from simshot.tracking.record import PROMOTION, Record
 from simshot.tracking.registered import CHALLENGER, CHAMPION, Registered
 from simshot.tracking.store import Store
-
-MODEL_ADDRESS = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[^/]+)|/(?P<version>\d+|latest))/?")
-RUN_ADDRESS = re.compile(r"runs:/(?P<run>\w+)/(?P<path>.+?)/?")
 
 
 def fetch_registered(address: str) -> Path:
