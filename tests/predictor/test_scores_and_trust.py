@@ -63,6 +63,17 @@ def test_intervals_cover_new_rows_when_errors_are_correlated_in_time():
     assert 0.85 < np.mean(covered) < 0.95
 
 
+def test_intervals_cover_new_curves_when_each_has_an_offset_that_the_model_underrates():
+    rng, size, covered = np.random.default_rng(0), np.tile(np.linspace(0.1, 1, 10), 12)[:, None], []
+    run, stated = np.arange(12).repeat(10), (size / 2) ** 2
+    for _ in range(200):
+        seen, new = (rng.normal(size=(2, 12, 1))[:, run] + rng.normal(0, 0.2, (2, 120, 1))) * size
+        rows = replace(made_up(seen[:, 0])[1], run=run)
+        intervals = Intervals.fit(rows, 0 * seen, stated, is_own=True, whole_runs=True)
+        covered.append(np.mean(np.abs(new) <= intervals.factor * np.sqrt(intervals.widened_variance(stated))))
+    assert 0.87 < np.mean(covered) < 0.95
+
+
 def test_intervals_grow_with_the_value_when_errors_do():
     rng = np.random.default_rng(0)
     true = rng.uniform(1, 20, 400)

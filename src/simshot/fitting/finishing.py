@@ -61,7 +61,9 @@ def grounds(
     domain = Domain.of(process, screened, sizes)
     simulated = np.isin(process.inputs, physics.inputs if physics else [])
     judged = screened.keeping_labels(result.judged)
-    intervals = Intervals.fit(judged, result.held_out, result.variance, model.knows_its_error)
+    intervals = Intervals.fit(
+        judged, result.held_out, result.variance, model.knows_its_error, process.traits.whole_runs
+    )
     intervals = replace(intervals, level=intervals.level + drift_variance)
     errors = (screened.targets - result.held_out) / np.sqrt(intervals.widened_variance(result.variance))
     return {

@@ -14,6 +14,7 @@ from simshot.regression.estimate import Estimate
 INTERVAL_LEVEL = 0.9
 FEWEST_DEGREES = 2.0
 OWN_SAMPLES = 4  # what a model's own account of its error is worth, beside the errors of validation
+MANY_CURVES = 10  # with so many, a fold lacks too little to err much more than the model
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,14 @@ class Intervals:
     independent_samples: Array
 
     @classmethod
-    def fit(cls, rows: Rows, held_out: Array, variance: Array, is_own: bool) -> Self:
-        """The variance `is_own` if the model stated it before it saw those errors."""
+    def fit(
+        cls, rows: Rows, held_out: Array, variance: Array, is_own: bool, whole_runs: bool = False
+    ) -> Self:
+        """The variance `is_own` if the model stated it before it saw those errors.
+
+        If many `whole_runs` were left out in turn, each was a trial of just what the model is for. Their
+        errors then count in full, and the model's own account for nothing.
+        """
         fits = []
         for errors, stated in zip((rows.targets - held_out).T, variance.T, strict=True):
             standardised = errors / np.sqrt(np.fmax(stated, 1e-300))
@@ -39,12 +46,16 @@ class Intervals:
                 fits.append((1.0, 0.0, 0.0, 0.0))
                 continue
             samples = independent_count(standardised[known], rows.run[known])
-            excess = (OWN_SAMPLES + samples * _variance(standardised[known])) / (OWN_SAMPLES + samples)
+            in_full = whole_runs and len(np.unique(rows.run[known])) >= MANY_CURVES
+            own = 0 if in_full else OWN_SAMPLES
+            excess = (own + samples * _variance(standardised[known])) / (own + samples)
             # Validation stays among the labels: it can show that a model is too sure, but not the opposite.
             inflation = max(excess, 1.0)
-            if is_own:  # half-way: the folds lacked labels that the model has, and erred the more for it
+            if is_own:
+                if not in_full:  # half-way: the folds lacked labels that the model has, and erred the more
+                    inflation = np.sqrt(inflation)
                 level = _variance(errors[known]) / samples
-                fits.append((np.sqrt(inflation), level, samples + OWN_SAMPLES, samples))
+                fits.append((inflation, level, samples + own, samples))
             else:
                 fits.append((inflation, 0.0, samples, samples))
         return cls(*np.array(fits).T)
