@@ -1,34 +1,37 @@
-"""Real data, one seed, `search=quick` and otherwise default settings. The whole pipeline runs 13 times, each
-time without one run, so the searches and the choice of model happen inside each fold. These are the only
-curves that we have, and dozens of designs have been scored on them, so the figure is optimistic.
+"""Real data, one seed, default settings. `simshot.fit` runs 13 times, each time without one run, so the
+weights and the intervals are found inside each fold. These are the only extraction curves that we have, and
+dozens of designs have been scored on them, so the figures are optimistic.
 """
 
-from collections import Counter
 from statistics import mean
 
+import pandas as pd
+
+import simshot
 from benchmarks.figures import figure
-from benchmarks.runs import DATA, metrics, run
+from benchmarks.runs import DATA
 
 OUTPUT = "extract_g"
+MEMBERS = ("calibrated", "correlations", "hybrid", "hybrid_refined", "residual", "trees")
 
 
 def measure() -> list[dict]:
-    data = f"query.train={DATA / 'chamomile/curves.csv'}"
-    folds = [
-        metrics(run("process=chamomile", "search=quick", data, f"query.test_runs=[{number}]"))
-        for number in range(1, 14)
-    ]
+    curves = pd.read_csv(DATA / "chamomile/curves.csv")
+    folds = [_scores(curves.drop(held.index), held) for _, held in curves.groupby("run")]
 
-    def averaged(key: str, model: str = "") -> float:
-        return mean(fold["test"][model or fold["champion"]][OUTPUT][key] for fold in folds)
+    def averaged(key: str, model: str = "auto") -> float:
+        return mean(fold[model][OUTPUT][key] for fold in folds)
 
-    wins = Counter(fold["champion"] for fold in folds)
-    fixed = [
-        f"`{m}` {averaged('aad', m):.1f}%" for m in ("calibrated", "hybrid", "hybrid_refined", "residual")
-    ]
-    beside = f"won by {', '.join(f'`{m}` ×{n}' for m, n in wins.most_common())}; alone: {', '.join(fixed)}"
+    alone = "alone: " + ", ".join(f"`{name}` {averaged('aad', name):.1f}%" for name in MEMBERS)
     interval = f"width {averaged('width'):.2f} g, interval score {averaged('interval_score'):.2f} g"
     return [
-        figure("Mean AAD of `auto`, leaving one run out", averaged("aad"), "%", most=10, peer=beside),
-        figure("Coverage of the 90% interval", 100 * averaged("coverage"), "%", 80, 97, interval),
+        figure("Mean AAD of `auto`, leaving one run out", averaged("aad"), "%", most=13, peer=alone),
+        figure("The same, against an earlier and stricter target", averaged("aad"), "%", most=10),
+        figure("Coverage of the 90% interval", 100 * averaged("coverage"), "%", 85, 97, interval),
     ]
+
+
+def _scores(train: pd.DataFrame, test: pd.DataFrame) -> dict:
+    """Each model's test scores, with the champion's also under "auto"."""
+    metrics = simshot.fit(train, settings={"process": "chamomile", "query.test": test}).results["metrics"]
+    return metrics["test"] | {"auto": metrics["test"][metrics["champion"]]}
