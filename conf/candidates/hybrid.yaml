@@ -3,6 +3,7 @@
 hybrid:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: mem # or mst0, mst1
+  search: false # true picks the hidden sizes and the steps on validation runs, for the variants too
 hybrid_mst0:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: mst0
@@ -17,6 +18,7 @@ hybrid_tuned:
   _target_: simshot.models.hybrid.candidates.Hybrid
   extension: ${candidates.hybrid.extension}
   tuning_steps: 5
+  auto: false
   settings_from: hybrid
 hybrid_refined:
   _target_: simshot.models.hybrid.candidates.Hybrid

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from hydra.utils import instantiate
 
+import simshot
 from simshot.data.load import load_measured
 from simshot.data.rows import Rows
 from simshot.errors import SimshotError
@@ -100,13 +101,22 @@ def test_rows_without_labels_change_nothing(curves):
 
 def test_a_fit_repeats_the_stopping_point_of_an_attempt(curves):
     context, train, unseen = curves
-    candidate = Hybrid(context)
+    candidate = Hybrid(context, search=True)
     choice = dict(zip(candidate.search_space(), (2, 3, 4), strict=True))
     outcome = candidate.attempt(train, unseen, choice, {})
     model = candidate.fit(train, choice | outcome.found)
     assert model.networks["feeds"].sum(axis=0).tolist() == [2, 3, 4]
     assert outcome.loss == min(value for _, value in outcome.curve)
     assert loss(context.process, unseen, model.predict(unseen)) == pytest.approx(outcome.loss)
+
+
+def test_the_networks_are_searched_only_on_request():
+    settings = {"process": "rosemary", "model.contenders": ["hybrid"], "search.trials": 2, "workers.count": 1}
+    plain, searched = (
+        simshot.fit(settings=settings | more).results for more in ({}, {"candidates.hybrid.search": True})
+    )
+    assert not plain["studies"]
+    assert len(searched["studies"]["hybrid"]["trials"]) == 2
 
 
 def test_tabulated_coefficients_and_densities_are_kept(pepper):

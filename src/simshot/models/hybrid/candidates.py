@@ -85,6 +85,8 @@ class Hybrid(Correlations):
     extension: Method = "mem"
     points_per_run: int = 9  # the paper's 90 for ten runs of pepper, and 54 for six of rosemary
     tuning_steps: int = 0  # further steps on the measured curves themselves, through the physical model
+    # Choose the sizes and the steps on validation runs. It gains little: the networks only smooth points.
+    search: bool = False
 
     def __post_init__(self) -> None:
         if self.extension not in METHODS:
@@ -104,7 +106,8 @@ class Hybrid(Correlations):
         return super().obstacle() or (self._needs_curves() if self.tuning_steps else None)
 
     def search_space(self) -> Space:
-        return {f"hidden_{name}": {"low": 2, "high": 12, "log": False} for name in self.simulator.learnt}
+        searched = self.simulator.learnt if self.search else ()
+        return {f"hidden_{name}": {"low": 2, "high": 12, "log": False} for name in searched}
 
     def fit(self, train: Rows, choice: Choice) -> Model:
         from simshot.models.hybrid import training
