@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import scipy  # which imports `optimize` only when it is used
 from scipy.linalg import lapack, solve_triangular
-from scipy.optimize import minimize
 
 from simshot.data.rows import Array
 from simshot.regression.estimate import BLOCK_ROWS, products
@@ -58,7 +58,7 @@ class Covariance:
             return (value + strays @ strays / 2) / len(y), (gradient + strays / DEVIATIONS[which]) / len(y)
 
         bounds, options = list(zip(LOWEST[which], HIGHEST[which], strict=True)), {"maxiter": MOST_ITERATIONS}
-        best = minimize(
+        best = scipy.optimize.minimize(
             cost, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4, options=options
         )
         return type(self)(best.x, self.is_rough), best.fun * len(y)

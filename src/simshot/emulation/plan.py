@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.stats import qmc
+import scipy  # which imports `stats` only when it is used
 
 from simshot.calibration.posterior import Posterior
 from simshot.calibration.prior import Prior
@@ -87,7 +87,9 @@ class Plan:
     def everywhere(self, count: int) -> Cases:
         """Sobol's sequence over the inputs and the parameters. More cases begin with the same ones."""
         nominal, inputs = Prior.of(self.simulator.parameters).nominal, self.box.shape[1]
-        unit = qmc.Sobol(inputs + len(nominal), seed=self.rng).random_base2(count.bit_length())[:count]
+        unit = scipy.stats.qmc.Sobol(inputs + len(nominal), seed=self.rng).random_base2(count.bit_length())[
+            :count
+        ]
         points = nominal + FIRST_SPREAD * (unit[:, inputs:] - nominal)
         return self.replaying(self._cases(self._within_box(unit[:, :inputs]), points))
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which imports `optimize` only when it is used
 from scipy.linalg import block_diag, lapack
-from scipy.optimize import minimize
 
 from simshot.data.rows import Array
 from simshot.regression.kernel import Kernel, matern
@@ -79,7 +79,9 @@ class Evidence:
         start = np.zeros(self.mixing.shape[1]) if start is None else start
         options = {"maxiter": MOST_ITERATIONS, "ftol": 1e-5}
         bounds = [(-FARTHEST, FARTHEST)] * len(start)
-        found = minimize(self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        found = scipy.optimize.minimize(
+            self, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
         return found.x, float(found.fun)
 
     def kernel(self, point: Array) -> Kernel:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import qmc
+import scipy  # which imports `stats` only when it is used
 
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
@@ -33,7 +33,7 @@ def design(process: Process, bounds: Bounds, count: int, seed: int) -> Rows:
         )
         unit = unit.transpose(0, 2, 1).reshape(-1, len(low))
     else:
-        unit = qmc.LatinHypercube(len(low), seed=rng).random(runs).repeat(length, axis=0)
+        unit = scipy.stats.qmc.LatinHypercube(len(low), seed=rng).random(runs).repeat(length, axis=0)
     if process.traits.time_is_input:
         time = np.sort(rng.uniform(*bounds[TIME], (runs, length))).ravel()
     else:
@@ -50,7 +50,7 @@ def cases_to_export(
     if process.traits.time_is_input and process.time:
         limits[process.time] = (0.0, bounds[TIME][1] / process.seconds_per_time_unit)
     low, high = np.array(list(limits.values())).T
-    unit = qmc.LatinHypercube(len(limits) + len(parameters), seed=seed).random(count)
+    unit = scipy.stats.qmc.LatinHypercube(len(limits) + len(parameters), seed=seed).random(count)
     cases = pd.DataFrame(low + unit[:, : len(limits)] * (high - low), columns=list(limits))
     for shares, (name, declared) in zip(unit[:, len(limits) :].T, parameters.items(), strict=True):
         spaced = np.geomspace if declared.low > 0 else np.linspace  # as its prior is

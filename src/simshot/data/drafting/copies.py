@@ -4,7 +4,8 @@ A good input may follow a target closely too. A copy differs from it by rounding
 """
 
 import numpy as np
-from scipy.stats import siegelslopes, spearmanr
+import pandas as pd
+import scipy  # which imports `stats` only when it is used
 
 from simshot.data.drafting.series import Series
 from simshot.data.rows import Array
@@ -19,9 +20,9 @@ def is_copy(column: Series, target: Series) -> bool:
         return False
     file = target.fullest_file
     x, y = _different_pairs(column.beside(file), target.parts[file])
-    if min(len(set(x)), len(set(y))) < FEWEST_VALUES or abs(spearmanr(x, y).statistic) < 0.7:
+    if min(len(set(x)), len(set(y))) < FEWEST_VALUES or abs(_rank_correlation(x, y)) < 0.7:
         return False
-    slope, intercept = siegelslopes(y, x)
+    slope, intercept = scipy.stats.siegelslopes(y, x)
     closest = np.argsort(np.abs(y - slope * x - intercept))[: len(x) - int(TYPOS * len(x))]
     x, y = x[closest], y[closest]
     if _is_rounding(y - x, _last_digit(x), _last_digit(y), slack=1.001):
@@ -38,6 +39,10 @@ def _different_pairs(x: Array, y: Array) -> tuple[Array, Array]:
     pairs = np.unique((x + 1j * y)[~np.isnan(x + y)])
     pairs = pairs[:: len(pairs) // MOST_PAIRS + 1]
     return pairs.real, pairs.imag
+
+
+def _rank_correlation(x: Array, y: Array) -> float:
+    return pd.Series(x).rank().corr(pd.Series(y).rank())
 
 
 def _last_digit(values: Array) -> float:

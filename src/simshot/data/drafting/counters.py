@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy import stats
+from scipy.special import fdtri
 
 from simshot.data.drafting.series import Series
 from simshot.data.reading.times import is_time_name
@@ -119,7 +119,7 @@ def _explains(suspect: Series, others: list[Series], target: Series) -> bool:
     before, freedom_before = _unexplained(y, np.column_stack([curve[:, 0], rest]))
     after, freedom = _unexplained(y, np.column_stack([curve, rest]))
     gain, added = before - after, max(freedom_before - freedom, 1)
-    significant = gain / added > stats.f.isf(0.01, added, freedom) * after / freedom
+    significant = gain / added > fdtri(added, freedom, 0.99) * after / freedom
     is_log = file.time is not None and not suspect.is_condition(file)
     return bool(significant and gain > (0.5 if is_log or _is_numbering(suspect) else 0.001))
 
