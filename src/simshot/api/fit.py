@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from simshot.adapters.base import Adapter
 from simshot.api.predictor import Predictor
+from simshot.config.checking import refuse_beside_columns
 from simshot.config.in_memory import compose_in_memory
 from simshot.config.schema import Config
 from simshot.data.draft import draft_from
@@ -30,7 +31,7 @@ from simshot.process.kinds import KINDS
 from simshot.runtime.progress import say
 from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
 from simshot.simulators.base import Simulator
-from simshot.simulators.columns import Columns, refuse_beside_columns
+from simshot.simulators.columns import Columns
 from simshot.simulators.loading import as_simulator, build_simulator
 
 NAME = "plant"  # of a drafted process, unless `process.name` says otherwise

@@ -5,7 +5,7 @@ from typing import Any
 
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
-from simshot.simulators.columns import refuse_beside_columns
+from simshot.process import Process
 
 DERIVED = {"choices", "sweep", "varied", "fingerprint"}
 
@@ -25,6 +25,14 @@ def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bo
     needed = {"needed": any(entry.get("needs_pretraining") for entry in candidates.values())}
     pretrain, support = config.pretrain.model_copy(update=needed), config.support.model_copy(update=needed)
     return config.model_copy(update={"candidates": candidates, "pretrain": pretrain, "support": support})
+
+
+def refuse_beside_columns(process: Process) -> None:
+    for name in process.predictions.values():
+        raise SimshotError(
+            f"'{name}' holds a simulator's predictions, and another simulator is named too. Choose "
+            "simulator=none, or remove its `predicts`."
+        )
 
 
 def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:

@@ -42,11 +42,22 @@ def imported_modules(names: Iterable[str], root: Path, skipped: tuple[str, ...] 
         if (name := waiting.pop()) not in seen and not name.startswith(skipped):
             seen.add(name)
             waiting.append(name.rpartition(".")[0])
-            if path := module_file(name, root):
-                found[name] = path
-                package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-                waiting.extend(imports_of(path, package))
+            if module := _own_module(name) if name.startswith("simshot.") else _module(name, root):
+                found[name], imports = module
+                waiting.extend(imports)
     return found
+
+
+def _module(name: str, root: Path) -> tuple[Path, tuple[str, ...]] | None:
+    """Its file and what that imports, if `name` is a module."""
+    if not (path := module_file(name, root)):
+        return None
+    return path, imports_of(path, name if path.name == "__init__.py" else name.rpartition(".")[0])
+
+
+@cache  # every stage's fingerprint asks for most of them
+def _own_module(name: str) -> tuple[Path, tuple[str, ...]] | None:
+    return _module(name, INSTALLED)
 
 
 def imports_of(path: Path, package: str) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from typing import Self
 
-from simshot.errors import SimshotError
 from simshot.process import Process
 from simshot.simulators.base import Named, Simulator
 
@@ -19,11 +18,3 @@ class Columns(Simulator):
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
         return {result: inputs[name] for result, name in zip(self.results, self.inputs, strict=True)}
-
-
-def refuse_beside_columns(process: Process) -> None:
-    for name in process.predictions.values():
-        raise SimshotError(
-            f"'{name}' holds a simulator's predictions, and another simulator is named too. Choose "
-            "simulator=none, or remove its `predicts`."
-        )

@@ -38,6 +38,7 @@ class Recorder:
     def __init__(self, store: Store, owner: Owner) -> None:
         self.store, self.owner = store, owner
         self.copied: dict[Diary, int] = {}  # each diary's size when the store last caught up with it
+        self.unended: dict[Diary, int] = {}  # and its size when it was last found to have no ending
         self.runs: dict[Diary, LiveRun] = {}
         self.in_sweep = False
 
@@ -47,7 +48,7 @@ class Recorder:
             if is_gone := not self.owner.is_alive:
                 for diary in diaries:
                     diary.end(*VANISHED)
-            is_over = is_gone or all(diary.has_ended for diary in diaries)
+            is_over = is_gone or all(map(self._has_ended, diaries))
             if is_over or time.monotonic() >= next_try:
                 try:
                     self._catch_up(diaries)
@@ -57,6 +58,14 @@ class Recorder:
             if is_over:  # if the store is down, the diaries wait for the project's next pipeline
                 return
             time.sleep(POLL_S)
+
+    def _has_ended(self, diary: Diary) -> bool:
+        """A long diary is slow to read, so it is read again only when it has grown."""
+        if (size := diary.size) == self.unended.get(diary):
+            return False
+        if not (has_ended := diary.has_ended):
+            self.unended[diary] = size
+        return has_ended
 
     def _diaries(self) -> list[Diary]:
         deadline = time.monotonic() + NEXT_JOB_WITHIN_S
