@@ -100,5 +100,5 @@ def test_mistakes_are_refused_at_once(one, tmp_path, monkeypatch):
         with pytest.raises(SimshotError, match=message):
             simshot.Fmu(*arguments)
     monkeypatch.setitem(sys.modules, "fmpy", None)
-    with pytest.raises(SimshotError, match="`fmu` extra"):
+    with pytest.raises(SimshotError, match=r"pip install .simshot\[fmu\]"):
         simshot.Fmu(one, ["heat"], ["T"])

@@ -1,6 +1,7 @@
 """Exporting as a user does: what is exact, what is distilled, and what is refused."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.signal import lfilter
 import simshot
 from simshot import SimshotError
 from simshot.cli import main
-from simshot.operating.export import export, portable, student
+from simshot.operating.export import portable, student
 from simshot.operating.export.ranges import Check
 from tests.export.plants import fitted, run_onnx
 
@@ -115,8 +116,8 @@ def test_the_command_writes_the_same_file_as_the_method(tmp_path, linear, capsys
 def test_what_cannot_be_written_is_refused_with_its_remedy(tmp_path, linear, monkeypatch):
     with pytest.raises(SimshotError, match=r"ends with \.onnx or \.xlsx"):
         linear.export(tmp_path / "model.csv")
-    monkeypatch.setattr(export, "find_spec", lambda name: None)
-    with pytest.raises(SimshotError, match=r"pip install 'simshot\[onnx\]'"):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(SimshotError, match=r"pip install .simshot\[onnx\]"):
         linear.export(tmp_path / "model.onnx")
     monkeypatch.setattr(portable, "MOST_INPUTS", 1)
     with pytest.raises(SimshotError, match="2 inputs, and at most 1"):

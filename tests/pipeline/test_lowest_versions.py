@@ -19,11 +19,13 @@ TESTS = (
     "tests/tracking/test_register.py::test_every_kind_of_address_loads",
     "tests/data",
 )
+EXTRAS = ("extraction", "sweeps")  # that those need
 
 
 def lowest_versions():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    for requirement in map(Requirement, project["dependencies"]):
+    extras = [each for name in EXTRAS for each in project["optional-dependencies"][name]]
+    for requirement in map(Requirement, project["dependencies"] + extras):
         (lowest,) = (bound.version for bound in requirement.specifier if bound.operator == ">=")
         yield f"{requirement.name}=={lowest}"
 

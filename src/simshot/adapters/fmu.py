@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from functools import lru_cache
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from simshot.adapters.cases import Course, Failure, Floats, picked
 from simshot.adapters.solver import TimeLimit
 from simshot.errors import SimshotError, unknown
 from simshot.runtime import guard
+from simshot.runtime.extras import require
 from simshot.simulators.base import NOTHING, UNSETTLED, Parameter
 
 if TYPE_CHECKING:
@@ -54,10 +54,7 @@ class Fmu(Adapter):
         time_limit_s: TimeLimit = "auto",
     ) -> None:
         super().__init__(inputs, results, parameters, time_limit_s)
-        if not find_spec("fmpy"):
-            raise SimshotError(
-                "An FMU needs FMPy. Install simshot with its `fmu` extra, or `pip install fmpy`."
-            )
+        require("fmpy", "An FMU")
         if not (step_s is None or (isinstance(step_s, int | float) and step_s > 0)):
             raise SimshotError(f"step_s is {step_s!r}. Give the seconds of the longest step.")
         self.file, self.step_s = Attachment.of(path), step_s

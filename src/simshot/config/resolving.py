@@ -10,6 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from simshot.errors import SimshotError, unknown
+from simshot.runtime.extras import lacking
 
 
 def values_of(composed: DictConfig) -> Any:
@@ -22,6 +23,8 @@ def clear_errors() -> Iterator[None]:
     try:
         yield
     except MissingConfigException as error:
+        if error.missing_cfg_file == "hydra/launcher/joblib":
+            raise lacking("hydra-joblib-launcher", "sweeps", "hydra/launcher=joblib") from None
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         raise unknown(group or "configuration", name, error.options or ()) from None
     except MissingMandatoryValue as error:

@@ -5,12 +5,15 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from simshot.runtime.definitions import Script
 from simshot.runtime.digests import digest, path_digest
+from simshot.runtime.extras import require
+from simshot.runtime.libraries import imported_libraries
 from simshot.runtime.sources import imported_modules, is_users
 
 BUILT_IN = "simshot.simulators."  # carried too, so that a model predicts the same in later releases
@@ -71,6 +74,9 @@ def opened(folder: Path) -> Iterator[Callable[[str], Any]]:
     The copy is imported under a name of its own, so that no other version of a module is used instead.
     """
     files = sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    # It once came with simshot, so an older copy does not ask for it.
+    if not find_spec("CoolProp") and "CoolProp" in imported_libraries(folder.rglob("*.py")):
+        require("CoolProp", "This model's simulator")
     alias = ALIAS + digest(str(folder.resolve()), [path_digest(file) for file in files])
     tops = {path.stem for path in folder.glob("*")}
 

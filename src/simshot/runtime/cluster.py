@@ -27,10 +27,8 @@ class RayWorkers(Executor):
     """
 
     def __init__(self, address: str, root: Path, targets: Iterable[str], extra: dict[str, Path]) -> None:
-        try:
-            import ray
-        except ModuleNotFoundError:
-            raise SimshotError("workers.ray needs Ray. Install simshot with its `cluster` extra.") from None
+        import ray
+
         if not ray.is_initialized():
             with tempfile.TemporaryDirectory() as folder:
                 _copy_code(root, targets, extra, Path(folder))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from simshot.runtime.digests import digest, path_digest
+from simshot.runtime.extras import require
 from simshot.runtime.files import write_json
 from simshot.runtime.sources import code_digest
 from simshot.simulators.origin import is_called_directly
@@ -14,6 +15,8 @@ from simshot.stages.job import Job
 
 
 def run(job: Job) -> None:
+    if job.config.workers.ray:
+        require("ray", "workers.ray")
     settings = job.config.model_dump(mode="json")
     table = job.config.simulator.get("table")
     files = {"query": job.config.query.train + job.config.query.test, "support": [table] if table else []}

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -10,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from simshot.errors import SimshotError
 from simshot.operating.export.portable import Added, Portable
 from simshot.predictor.predictor import Predictor
+from simshot.runtime.extras import require
 from simshot.runtime.files import publishing
 
 
@@ -40,8 +40,7 @@ def _writer(path: Path) -> Callable[[Portable, Path], None]:
         from simshot.operating.export import workbook
 
         return workbook.write
-    if not find_spec("onnx"):
-        raise SimshotError("Writing ONNX needs one more package: pip install 'simshot[onnx]'.")
+    require("onnx", "Writing ONNX")
     from simshot.operating.export import graph
 
     return graph.write

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.process import Settings
+from simshot.runtime.extras import require
 from simshot.simulators.base import Named, Parameter
 from simshot.simulators.semi_empirical import Coefficient, SemiEmpirical
 
@@ -75,6 +76,7 @@ class Extraction(SemiEmpirical):
     def __init__(
         self, bed: Mapping, solute: Mapping | None = None, flow: str = "u_m_s", extract: str = "yield"
     ) -> None:
+        require("CoolProp", "The extraction simulator")
         given = {"bed": bed, "solute": solute or {}, "flow": flow, "extract": extract}
         setup = Setup.parse(given, "simulator")
         self.bed, self.solute, self.flow, self.curve_name = setup.bed, setup.solute, flow, extract
