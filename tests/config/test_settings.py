@@ -131,6 +131,8 @@ def test_a_sweep_runs_every_combination_of_groups_and_values(write):
         ("model.contenders=[rigde]", "Did you mean 'ridge'"),
         ("candidates.few_input.most_inputs=3", "Did you mean 'few_inputs'"),
         ("process.variables.feed_flow.limit=[1,2]", "feed_flow.limit: there is no such setting"),
+        ("candidates.trees.auto=no", "takes true, false, or a list"),
+        ("candidates.trees.auto=[stedy]", "a list from .steady, "),
         ("pretrain.needed=false", "follows from `model`"),
         ("fingerprint.query=x", "Unknown setting 'fingerprint'"),
         ("simulator=table", "simulator.table needs a value"),
@@ -174,6 +176,14 @@ def test_every_option_composes_and_builds_its_candidates(folder, group, option):
         setup, Training(Rows.of(config.process, no_rows), np.empty(0), False), {}, None
     )
     assert set(candidates) == {*config.model.contenders, *config.model.baselines}
+
+
+def test_a_stock_baseline_contends_when_asked_to():
+    model = compose(["candidates.ridge.auto=true"]).model
+    assert "ridge" in model.contenders and list(model.baselines) == ["last_result", "simulator"]
+    # Glycerin asks for `lstm`, but the user's own list of baselines comes first.
+    model = compose(["model.baselines=[lstm]"]).model
+    assert "lstm" not in model.contenders and "ridge" in model.contenders
 
 
 def test_the_page_on_settings_names_every_key_and_option():

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from simshot.config.models import BASELINES
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
 from simshot.process import Process
+from simshot.process.kinds import KINDS
 
 DERIVED = {"choices", "sweep", "varied", "fingerprint"}
+AUTO_CASES = (*KINDS, "table")
 
 
 def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bool = False) -> Config:
@@ -38,22 +41,35 @@ def refuse_beside_columns(process: Process) -> None:
 def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
     """`model.contenders: null` means every candidate but the baselines, unless its `auto` says otherwise.
 
-    That is true, false, or a list of the cases in which it is true: kinds of process, and "table".
+    A stock baseline whose entry says `auto: true` contends, and is no longer a baseline.
     """
     match values:
         case {"model": {"contenders": None} as model, "candidates": dict(entries), "process": dict(process)}:
+            entries = {name: entry for name, entry in entries.items() if isinstance(entry, dict)}
+            if isinstance(baselines := model.get("baselines"), list):
+                promoted = [name for name in BASELINES if entries.get(name, {}).get("auto") is True]
+                model = model | {"baselines": [name for name in baselines if name not in promoted]}
             cases = [process.get("kind"), *["table"] * ("table" in (values.get("simulator") or ()))]
-            wanted = {
-                name: entry.get("auto", True) for name, entry in entries.items() if isinstance(entry, dict)
-            }
             names = [
                 name
-                for name, auto in wanted.items()
-                if (any(case in auto for case in cases) if isinstance(auto, list) else auto)
+                for name, entry in entries.items()
+                if _in_auto(name, entry.get("auto", True), cases)
                 and name not in (model.get("baselines") or ())
             ]
             return values | {"model": model | {"contenders": names}}
     return values
+
+
+def _in_auto(name: str, auto: Any, cases: list[Any]) -> bool:
+    """`auto` is true, false, or a list of the cases in which it is true."""
+    if isinstance(auto, bool):
+        return auto
+    if not isinstance(auto, list) or not all(case in AUTO_CASES for case in auto):
+        raise SimshotError(
+            f"candidates.{name}.auto takes true, false, or a list from [{', '.join(AUTO_CASES)}], "
+            f"not {auto!r}."
+        )
+    return any(case in auto for case in cases)
 
 
 def _check_simulator(simulator: Mapping[str, Any]) -> None:
