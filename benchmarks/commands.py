@@ -1,59 +1,105 @@
 """Wall time of whole commands on two cores, in a new project with the default glycerin process. Memory is the
-most that all of a command's processes held at once. Quick commands are the median of five.
+most that all of a command's processes held at once. A command that takes under five seconds is the median of
+five. The files are synthetic logs that continue the training log, with both results in every twelfth row. The
+large model is the default one, updated with the large log.
 """
 
 import sys
 import tempfile
+from itertools import count
 from pathlib import Path
 from statistics import median
 
 from benchmarks.figures import figure
 from benchmarks.runs import DATA, timed
-from simshot.simulators.glycerin.plant import operate
+from simshot.commands.check import DRIFTED
+from simshot.simulators.glycerin.plant import ROWS_PER_HOUR, operate
+
+QUICK_S, REPEATS = 5, 5
+MODEL, CHAMPION = "out/model", "models:/glycerin@champion"
+SMALL_HOURS, LARGE_HOURS = 200, 2_000
+_numbers = count()
 
 
 def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as name:
         top = Path(name)
-        init = timed(top, "simshot", "init", "plant")
+        timed(top, "simshot", "init", "plant")
         project = top / "plant"
+        return [*_pipeline(project), *each_command(project), *_new_samples(project), *_other_runs(top)]
 
-        def quick(*command: object) -> float:
-            return median(timed(project, *command).seconds for _ in range(5))
 
-        whole = timed(project, "dvc", "repro")
-        figures = [
-            figure("`dvc repro`", whole.seconds, "s", most=240),
-            figure("`dvc repro`, memory", whole.gigabytes, "GB", most=3),
-            figure("`dvc repro` with nothing changed", quick("dvc", "repro"), "s", most=3),
-            figure("The report", timed(project, "simshot", "stage", "report").seconds, "s", most=10),
-            figure("The report, size", (project / "out/report.html").stat().st_size / 1e6, "MB", most=5),
-        ]
-        with (project / "params.yaml").open("a") as params:
-            params.write("query.builtin.train_hours: 220\n")
-        operate().test.to_csv(project / "log.csv", index=False)
-        champion = "models:/glycerin@champion"
-        figures += [
-            figure("`dvc repro` after ten new samples", timed(project, "dvc", "repro").seconds, "s", most=60),
-            figure(
-                "`simshot --help`",
-                quick("simshot", "--help"),
-                "s",
-                most=0.3,
-                peer=f"bare Python {quick(sys.executable, '-c', ''):.2f} s",
-            ),
-            figure("`simshot init`", init.seconds, "s"),
-            figure("`simshot inspect`, 1,200 rows", quick("simshot", "inspect", "log.csv"), "s"),
-            figure("`simshot advise`", quick("simshot", "advise", "out/model", "log.csv"), "s"),
-        ]
-        for label, model in (("a folder", "out/model"), ("the registry", champion)):
-            seconds = quick("simshot", "predict", model, "log.csv", "--output", "predicted.csv")
-            figures.append(figure(f"`simshot predict`, 1,200 rows, from {label}", seconds, "s"))
-        for settings, most in (
-            (["experiment=smoke"], 45),
-            (["process=pepper"], 120),
-            (["process=chamomile", f"query.train={DATA / 'chamomile/curves.csv'}"], 120),
-        ):
-            seconds = timed(Path(tempfile.mkdtemp(dir=top)), "simshot", "run", *settings).seconds
-            figures.append(figure(f"`simshot run {settings[0]}` in an empty folder", seconds, "s", most=most))
+def _seconds(folder: Path, *command: object) -> float:
+    """In each run, NEW stands for a name that is not yet taken."""
+
+    def once() -> float:
+        new = f"new{next(_numbers)}"
+        words = [word.replace("NEW", new) if isinstance(word, str) else word for word in command]
+        return timed(folder, *words, statuses=(0, DRIFTED)).seconds
+
+    first = once()
+    return median([first, *(once() for _ in range(REPEATS - 1))]) if first < QUICK_S else first
+
+
+def _pipeline(project: Path) -> list[dict]:
+    whole = timed(project, "dvc", "repro")
+    return [
+        figure("`dvc repro`", whole.seconds, "s", most=240),
+        figure("`dvc repro`, memory", whole.gigabytes, "GB", most=3),
+        figure("`dvc repro` with nothing changed", _seconds(project, "dvc", "repro"), "s", most=3),
+        figure("The report", timed(project, "simshot", "stage", "report").seconds, "s", most=10),
+        figure("The report, size", (project / "out/report.html").stat().st_size / 1e6, "MB", most=5),
+    ]
+
+
+def each_command(project: Path) -> list[dict]:
+    """In a project that has been trained."""
+    for name, hours in (("small.csv", SMALL_HOURS), ("large.csv", LARGE_HOURS)):
+        operate(test_hours=hours).test.to_csv(project / name, index=False)
+    large_update = timed(project, "simshot", "update", MODEL, "large.csv", "--output", "large_model").seconds
+    small, large = (f"{hours * ROWS_PER_HOUR:,} rows" for hours in (SMALL_HOURS, LARGE_HOURS))
+    logs = {small: "small.csv", large: "large.csv"}
+    models = {"the default model": MODEL, "the large model": "large_model"}
+
+    def seconds(line: str) -> float:
+        return _seconds(project, "simshot", *line.split())
+
+    def pair(what: str, line: str, sizes: dict[str, object]) -> dict:
+        (label, first), (other, second) = ((name, seconds(line.format(x))) for name, x in sizes.items())
+        return figure(f"{what}, {label}", first, "s", peer=f"{other}: {second:.3g} s")
+
+    bare, pandas = (_seconds(project, sys.executable, "-c", code) for code in ("", "import pandas"))
+    starting = f"bare Python {bare:.2f} s, `import pandas` {pandas:.2f} s"
+    small_update = seconds(f"update {MODEL} small.csv --output NEW")
+    return [
+        figure("`simshot --help`", seconds("--help"), "s", most=0.3, peer=starting),
+        pair("`simshot init`", "init ../NEW --from {} --target production product_water", logs),
+        pair("`simshot inspect`", "inspect {}", logs),
+        pair("`simshot predict` from a folder", f"predict {MODEL} {{}} --output NEW.csv", logs),
+        pair("`simshot predict` from the registry", f"predict {CHAMPION} {{}} --output NEW.csv", logs),
+        pair("`simshot advise`", f"advise {MODEL} {{}}", logs),
+        pair("`simshot check`", f"check {MODEL} {{}}", logs),
+        figure(f"`simshot update`, {small}", small_update, "s", peer=f"{large}: {large_update:.3g} s"),
+        pair("`simshot suggest`", f"suggest {MODEL} --count {{}} --output NEW.csv", {"3 tests": 3, "30": 30}),
+        pair("`simshot export` to ONNX", "export {} --output NEW.onnx", models),
+        pair("`simshot export` to a workbook", "export {} --output NEW.xlsx", models),
+        pair("`simshot design`", "design --cases {} --output NEW.csv", {"200 cases": 200, "20,000": 20_000}),
+    ]
+
+
+def _new_samples(project: Path) -> list[dict]:
+    with (project / "params.yaml").open("a") as params:
+        params.write("query.builtin.train_hours: 220\n")
+    return [figure("`dvc repro` after ten new samples", timed(project, "dvc", "repro").seconds, "s", most=60)]
+
+
+def _other_runs(top: Path) -> list[dict]:
+    figures = []
+    for settings, most in (
+        (["experiment=smoke"], 45),
+        (["process=pepper"], 120),
+        (["process=chamomile", f"query.train={DATA / 'chamomile/curves.csv'}"], 120),
+    ):
+        seconds = timed(Path(tempfile.mkdtemp(dir=top)), "simshot", "run", *settings).seconds
+        figures.append(figure(f"`simshot run {settings[0]}` in an empty folder", seconds, "s", most=most))
     return figures

@@ -41,10 +41,11 @@ class Cost:
     gigabytes: float  # the most that all its processes held at once, counting shared pages once
 
 
-def timed(folder: Path, *command: object) -> Cost:
+def timed(folder: Path, *command: object, environment: dict = ENVIRONMENT, statuses: tuple = (0,)) -> Cost:
+    """Any other exit status than these is an error."""
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
-        process = psutil.Popen(list(map(str, command)), cwd=folder, env=ENVIRONMENT, stdout=log, stderr=log)
+        process = psutil.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log)
         while True:
             try:
                 status = process.wait(timeout=1)
@@ -53,7 +54,7 @@ def timed(folder: Path, *command: object) -> Cost:
                 with suppress(psutil.Error):
                     tree = [process, *process.children(recursive=True)]
                     peak = max(peak, sum(each.memory_full_info().pss for each in tree))
-        if status:
+        if status not in statuses:
             log.seek(0)
             raise subprocess.SubprocessError(f"{command} failed:\n{log.read()[-3000:]}")
     return Cost(time.perf_counter() - started, peak / 1e9)
