@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize
 from scipy.signal import lfilter
 
 from simshot import Simulator
@@ -19,7 +19,9 @@ from simshot.models.trees import Trees
 from simshot.process import Process
 from simshot.regression.estimate import Estimate
 from simshot.regression.evidence import Evidence, Expectations, Labels
+from simshot.regression.likelihood import Trial
 from simshot.regression.terms import Terms
+from simshot.regression.tuning import most_probable
 
 
 def steady(x, y):
@@ -47,13 +49,27 @@ def test_an_input_that_never_varied_has_no_effect():
         assert_allclose(model.settle(np.array([[0.5, 0.1], [0.5, 900.0]])), 1.0, atol=0.02)
 
 
-def test_the_likelihood_gradient_is_exact():
+def random_evidence(features):
     rng = np.random.default_rng(0)
-    terms = Terms(*(rng.normal(size=(25, *shape)) for shape in ((3, 2), (4,), (), ())), rng.random(25))
+    terms = Terms(*(rng.normal(size=(25, *shape)) for shape in ((3, 2), (features,), (), ())), rng.random(25))
     labels = Labels(terms, rng.normal(size=25), np.arange(25.0), np.arange(25) // 9, rng.normal(size=(25, 2)))
-    evidence = Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3))
-    point = rng.normal(0, 0.5, evidence.mixing.shape[1])
-    assert_allclose(evidence(point)[1], approx_fprime(point, lambda at: evidence(at)[0], 1e-7), atol=1e-4)
+    return Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3))
+
+
+def test_the_likelihood_gradient_is_exact():
+    evidence = random_evidence(4)
+    point = np.random.default_rng(1).normal(0, 0.5, evidence.mixing.shape[1])
+    slopes = approx_fprime(point, lambda at: Trial(evidence, at).value, 1e-7)
+    assert_allclose(Trial(evidence, point).derivatives()[0], slopes, atol=1e-4)
+
+
+@pytest.mark.parametrize("features", [4, 40])
+def test_the_kernel_is_as_probable_as_a_general_solver_makes_it(features):
+    evidence = random_evidence(features)
+    start = np.zeros(evidence.mixing.shape[1])
+    general = minimize(lambda at: Trial(evidence, at).value, start, method="L-BFGS-B")
+    assert most_probable(evidence).value == pytest.approx(general.fun, abs=0.1)
+    assert general.fun < Trial(evidence, start).value - 1
 
 
 def test_an_impulse_response_is_learnt_through_drifting_noise():

@@ -54,5 +54,9 @@ def _weights(x: Array, y: Array) -> Array:
 
 
 def _ridge_path(x: Array, y: Array) -> Array:
+    """(features, penalties)"""
+    if len(x) < x.shape[1]:  # the same weights, from the smaller matrix
+        values, vectors = np.linalg.eigh(x @ x.T)
+        return x.T @ (vectors @ ((y @ vectors)[:, None] / (values[:, None] + len(y) * PENALTIES)))
     values, vectors = np.linalg.eigh(x.T @ x)
     return vectors @ ((vectors.T @ (y @ x))[:, None] / (values[:, None] + len(y) * PENALTIES))

@@ -1,7 +1,7 @@
 """Extremely randomised trees (Geurts, Ernst and Wehenkel 2006), kept as plain arrays."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,14 +27,10 @@ class Forest:
 
     @classmethod
     def fit(cls, features: Array, y: Array, seed: int) -> Self:
-        from sklearn.ensemble import ExtraTreesRegressor
-
         if not (labelled := np.isfinite(y)).any():
             raise FloatingPointError("no label of an output is left to learn from")
-        smallest_leaf = labelled.sum() // MOST_LEAVES + 1
-        grown = ExtraTreesRegressor(TREES, min_samples_leaf=smallest_leaf, random_state=seed % 2**32)
         scale = y[labelled].std() or 1.0  # scikit-learn takes a tiny variance for none
-        trees = [each.tree_ for each in grown.fit(features[labelled], y[labelled] / scale).estimators_]
+        trees = _grown(features[labelled], y[labelled] / scale, seed)
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
 
@@ -65,3 +61,20 @@ class Forest:
         mean = values.mean(axis=1)
         spread = products((values - mean[:, None]) / np.sqrt(len(self.roots)), joint)
         return Estimate(mean, spread, np.full(len(mean), self.noise))
+
+
+def _grown(features: Array, y: Array, seed: int) -> list[Any]:
+    """The trees of `ExtraTreesRegressor`, which takes longer to set each one up than to grow it."""
+    from sklearn import config_context
+    from sklearn.tree import ExtraTreeRegressor
+
+    x = np.asfortranarray(features, np.float32)
+    if not np.isfinite(x).all():
+        raise FloatingPointError("an input is too large for the trees")
+    random, trees = np.random.RandomState(seed % 2**32), []
+    grower = ExtraTreeRegressor(min_samples_leaf=len(y) // MOST_LEAVES + 1, random_state=random)
+    with config_context(skip_parameter_validation=True):
+        for own_seed in random.randint(np.iinfo(np.int32).max, size=TREES):
+            random.seed(own_seed)
+            trees.append(grower.fit(x, y, check_input=False).tree_)
+    return trees

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import lapack, solve_triangular
 
 from simshot.data.rows import Array
 from simshot.regression.estimate import Estimate, products
-from simshot.regression.evidence import JITTER, Evidence, Expectations, Labels
+from simshot.regression.evidence import Evidence, Expectations, Labels
 from simshot.regression.kernel import Kernel
 from simshot.regression.terms import Record, Standardiser, Terms
+from simshot.regression.tuning import most_probable
 
 TUNING_LABELS, FITTING_LABELS = 250, 600  # the cost is cubic, and close neighbours add little
 
@@ -72,12 +73,11 @@ class Learning:
         self.standardiser = Standardiser.of(record, at, self.expected.reach)
         known = np.empty((len(at), 0)) if slopes is None else slopes / self.scale
         labels = Labels(self.standardiser(record, at), self._scaled(y), rows.time[at], rows.run[at], known)
-        tuning = Evidence(labels[evenly(np.arange(len(at)), TUNING_LABELS)], record.spans, self.expected)
-        self._point, self.surprise = tuning.most_probable(self._point)
-        self.kernel, self._evidence = (
-            tuning.kernel(self._point),
-            Evidence(labels, record.spans, self.expected),
-        )
+        self._evidence = tuning = Evidence(labels, record.spans, self.expected)
+        if len(at) > TUNING_LABELS:
+            tuning = Evidence(labels[evenly(np.arange(len(at)), TUNING_LABELS)], record.spans, self.expected)
+        best = most_probable(tuning, self._point)
+        self._point, self.surprise, self.kernel = best.point, float(best.value), best.kernel
         return self
 
     def factor(self, record: Record) -> Array:
@@ -88,7 +88,7 @@ class Learning:
     def passing_whitening(self) -> Array:
         """(labels, labels) makes the labels independent, if nothing lasting is left in them."""
         identity = np.eye(len(self.labelled))
-        factor = np.linalg.cholesky(sum(self._evidence.passing(self.kernel).values()) + JITTER * identity)
+        factor = np.linalg.cholesky(self._evidence.passing(self.kernel))
         return solve_triangular(factor, identity, lower=True) / self.scale
 
     def cost(self, record: Record, y: Array) -> float:
@@ -98,7 +98,7 @@ class Learning:
         return float(white @ white / 2 + np.log(np.diag(factor)).sum())
 
     def regression(self, record: Record, y: Array) -> Regression:
-        whitening = solve_triangular(self.factor(record), np.eye(len(self.labelled)), lower=True)
+        whitening = np.ascontiguousarray(lapack.dtrtri(self.factor(record), lower=True)[0])
         weights = (whitening @ self._scaled(y)) @ whitening
         terms = self.standardiser(record, self.labelled)
         return Regression(self.standardiser, self.kernel, terms, self.centre, self.scale, whitening, weights)

@@ -1,6 +1,7 @@
 """What a model without a state of its own sees of a process's history."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
@@ -33,18 +34,18 @@ def lagged(rows: Rows, columns: Array, lag_rows: float) -> Array:
     """`columns` through a first-order lag. Each run starts settled."""
     kept, result = np.exp(-1 / lag_rows), columns.astype(float)
     for run in rows.runs:
-        if run.stop - run.start > 1:
-            from scipy.signal import lfilter  # it takes half a second to import
-
-            first = columns[run.start]
-            result[run] = first + lfilter([1 - kept], [1, -kept], columns[run] - first, axis=0)
+        if (count := run.stop - run.start) > 1:
+            # y[k] − kept · y[k − 1] = (1 − kept) · x[k] is bidiagonal. scipy.signal is slow to import.
+            bands, first = np.full((2, count), -kept), columns[run.start]
+            moves = lapack.dtbtrs(bands, (1 - kept) * (columns[run] - first), uplo="L", diag="U")[0]
+            result[run] = first + moves
     return result
 
 
 def ages(rows: Rows) -> Array:
     """(rows,) how many rows of its run come before each."""
-    starts = np.array([run.start for run in rows.runs], int)
-    return np.arange(len(rows)) - starts.repeat(np.diff(starts, append=len(rows)))
+    index = np.arange(len(rows))
+    return index - np.maximum.accumulate(np.where(rows.run != np.roll(rows.run, 1), index, 0))
 
 
 def reaching(process: Process, rows: Rows, wanted: Array) -> slice:

@@ -9,6 +9,7 @@ Pillonetto and De Nicolao (2010), with a rise that allows for a dead time.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Kernel:
     noise: float
     start: float
 
+    @cached_property
     def span_weights(self) -> Array:
         """(spans,) each moving mean's share of a linear effect's variance."""
         if len(self.spans) == 1:
@@ -44,17 +46,22 @@ class Kernel:
         weights = np.exp(logs - logs.max())
         return weights / weights.sum()
 
+    @cached_property
+    def _deviations(self) -> Array:
+        """(spans, columns) of each moving mean's weight."""
+        return np.sqrt(np.outer(self.span_weights, self.trends))
+
     def linear_features(self, terms: Terms) -> Array:
         """(rows, spans × columns), whose weights are standard normal."""
-        return (terms.trend * np.sqrt(np.outer(self.span_weights(), self.trends))).reshape(
-            len(terms.base), -1
-        )
+        return (terms.trend * self._deviations).reshape(len(terms.base), -1)
 
     def distances(self, a: Terms, b: Terms) -> Array:
         """(a, b) √5 times the distance between states, in lengths of the smooth part."""
         left, right = (terms.state * np.sqrt(5 * self.stretches) for terms in (a, b))
-        squares = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
-        return np.sqrt(np.maximum(squares, 0))
+        squares = left @ (-2 * right.T)
+        squares += (left**2).sum(axis=1)[:, None]
+        squares += (right**2).sum(axis=1)
+        return np.sqrt(np.abs(squares, out=squares), out=squares)
 
     def bend_gaps(self, a: Terms, b: Terms) -> Array:
         """(a, b) the squared gap between the bases, in lengths of the bend."""
@@ -62,7 +69,8 @@ class Kernel:
 
     def lasting(self, a: Terms, b: Terms) -> Array:
         """(a, b)"""
-        covariance = 1 + self.linear_features(a) @ self.linear_features(b).T
+        features = self.linear_features(a)
+        covariance = features @ (features if b is a else self.linear_features(b)).T + 1
         if self.smooth:
             distance = self.distances(a, b)
             covariance += self.smooth * matern(distance, np.exp(-distance))
@@ -71,7 +79,7 @@ class Kernel:
         return covariance * np.outer(self.lasting_growth**a.level, self.lasting_growth**b.level)
 
     def lasting_variance(self, terms: Terms) -> Array:
-        linear = (terms.trend**2 @ self.trends) @ self.span_weights()
+        linear = (terms.trend**2 @ self.trends) @ self.span_weights
         return (1 + linear + self.smooth + self.bend) * self.lasting_growth ** (2 * terms.level)
 
     def passing_variance(self, terms: Terms) -> Array:
@@ -81,4 +89,4 @@ class Kernel:
 
 def matern(distance: Array, fading: Array) -> Array:
     """`fading` is exp(−distance), which callers need too."""
-    return (1 + distance + distance**2 / 3) * fading
+    return ((distance / 3 + 1) * distance + 1) * fading

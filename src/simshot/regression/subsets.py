@@ -6,9 +6,11 @@ slot's every option is scored at once, with the weights and the noise integrated
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import betaln
 
 from simshot.data.rows import Array
@@ -46,7 +48,7 @@ class Subsets:
         visited = np.flatnonzero(np.any(weights, axis=0))
         covariance = np.zeros((len(centre),) * 2)
         for subset, within in covariances:
-            covariance[np.ix_(subset, subset)] += within / len(weights)
+            covariance[subset[:, None], subset] += within / len(weights)
         deviations = (weights - np.mean(weights, axis=0))[:, visited]
         values, vectors = np.linalg.eigh(
             covariance[np.ix_(visited, visited)] + deviations.T @ deviations / len(weights)
@@ -75,46 +77,56 @@ class _Sampler:
         sizes = np.arange(len(self.slots) + 1)
         prior = betaln(1 + sizes, max(self.features / USUAL_SIZE, 1) + self.features - sizes)
         self.adding = np.diff(prior) - np.log(len(self.slots) - sizes[:-1])
+        # The chain keeps returning to the same few subsets.
+        self.options, self.fits = cache(self._options), cache(self._fits)
 
-    def sweep(self) -> tuple[Array, tuple[list[int], Array], float]:
+    def sweep(self) -> tuple[Array, tuple[Array, Array], float]:
         """The weights of a new subset, their covariance, and the noise's variance."""
-        known: dict[frozenset[int], Array] = {}  # empty slots all have the same options
         for slot in range(len(self.slots)):
-            others = [
-                feature for place, feature in enumerate(self.slots) if feature != EMPTY and place != slot
-            ]
-            if (key := frozenset(others)) not in known:
-                known[key] = self._options(others)
-            chosen = self._draw(known[key])
+            self.slots[slot] = EMPTY
+            chosen = self._draw(self.options(self._subset(), self.ratio))
             self.slots[slot] = EMPTY if chosen == self.features else chosen
-        subset = [feature for feature in self.slots if feature != EMPTY]
-
-        precision = self.gram[np.ix_(subset, subset)] + np.eye(len(subset)) / SIGNAL_RATIOS[:, None, None]
-        inverses, moments = np.linalg.inv(precision), self.gram[subset, -1]
-        left = np.maximum(self.gram[-1, -1] - inverses @ moments @ moments, 1e-12)
-        volume = np.linalg.slogdet(precision)[1] + len(subset) * np.log(SIGNAL_RATIOS)
-        best = self._draw(-(volume + self.count * np.log(left)) / 2)
-        self.ratio, noise, weights = (
-            SIGNAL_RATIOS[best],
-            left[best] / max(self.count - 3, 1),
-            np.zeros(self.features),
-        )
-        weights[subset] = inverses[best] @ moments
+        subset = np.array(self._subset(), int)
+        chances, inverses, left = self.fits(self._subset())
+        best = self._draw(chances)
+        self.ratio, noise = SIGNAL_RATIOS[best], left[best] / max(self.count - 3, 1)
+        weights = np.zeros(self.features)
+        weights[subset] = inverses[best] @ self.gram[subset, -1]
         return weights, (subset, noise * inverses[best]), noise
 
-    def _options(self, subset: list[int]) -> Array:
-        """(features + 1,) the log probability of adding each feature to `subset`, and of adding none."""
-        rows = self.gram[subset]
-        shares = np.linalg.solve(rows[:, subset] + np.eye(len(subset)) / self.ratio, rows)
-        left = self.gram.diagonal() - (rows * shares).sum(axis=0)  # what the subset leaves of each column
-        overlap = (self.gram[-1] - rows[:, -1] @ shares)[:-1]
-        precision = np.maximum(left[:-1], 0) + 1 / self.ratio
-        errors = np.maximum(np.append(left[-1] - overlap**2 / precision, left[-1]), 1e-12)
-        logs = -self.count / 2 * np.log(errors)
-        logs[:-1] += self.adding[len(subset)] - np.log(precision * self.ratio) / 2
-        logs[subset] = -np.inf
-        return logs
+    def _subset(self) -> tuple[int, ...]:
+        return tuple(sorted(self.slots)[self.slots.count(EMPTY) :])
 
-    def _draw(self, logs: Array) -> int:
-        cumulative = np.exp(logs - logs.max()).cumsum()
+    def _fits(self, members: tuple[int, ...]) -> tuple[Array, Array, Array]:
+        """For each signal ratio: the cumulative odds, the weights' inverse precision, and what they leave."""
+        subset = np.array(members, int)
+        values, vectors = np.linalg.eigh(self.gram[subset][:, subset])
+        precisions = np.maximum(values, 0) + 1 / SIGNAL_RATIOS[:, None]
+        explained = ((self.gram[subset, -1] @ vectors) ** 2 / precisions).sum(axis=1)
+        left = np.maximum(self.gram[-1, -1] - explained, 1e-12)
+        volume = np.log(precisions * SIGNAL_RATIOS[:, None]).sum(axis=1)
+        inverses = vectors / precisions[:, None] @ vectors.T
+        return _cumulative(-(volume + self.count * np.log(left)) / 2), inverses, left
+
+    def _options(self, members: tuple[int, ...], ratio: float) -> Array:
+        """(features + 1,) the cumulative odds of adding each feature to a subset, and of adding none."""
+        subset, left, overlap = np.array(members, int), self.gram.diagonal(), self.gram[-1]
+        if members:  # only what they leave of each column counts
+            rows = self.gram[subset]
+            within = rows[:, subset]
+            within.flat[:: len(subset) + 1] += 1 / ratio
+            shares = lapack.dposv(within, rows)[1]
+            left, overlap = left - (rows * shares).sum(axis=0), overlap - rows[:, -1] @ shares
+        precision = np.maximum(left, 0) + 1 / ratio
+        explained, price = overlap**2 / precision, np.log(precision * ratio) / 2 - self.adding[len(subset)]
+        explained[-1] = price[-1] = 0  # the target's own column stands for adding none
+        logs = -self.count / 2 * np.log(np.maximum(left[-1] - explained, 1e-12)) - price
+        logs[subset] = -np.inf
+        return _cumulative(logs)
+
+    def _draw(self, cumulative: Array) -> int:
         return int(cumulative.searchsorted(self.rng.random() * cumulative[-1], side="right"))
+
+
+def _cumulative(logs: Array) -> Array:
+    return np.exp(logs - logs.max()).cumsum()
