@@ -7,7 +7,7 @@ import numpy as np
 
 from simshot.data.rows import Array
 
-TOLERANCE = 1e-8  # on a step, relative to 1 + |value|
+TOLERANCE = 1e-7  # on a step, relative to 1 + |value|
 MOST_STEPS = 60
 
 Cases = TypeVar("Cases", bound=tuple)
@@ -23,10 +23,12 @@ def fixed_point(step: Callable[[Array], Array], state: Array) -> Array:
     active = np.ones(state.shape[-1], bool)
     for _ in range(MOST_STEPS):
         previous, state = state, step(state)
-        change = (np.abs(state - previous) / (1 + np.abs(state))).reshape(-1, len(active)).max(axis=0)
+        change = np.abs(state - previous)
+        change /= 1 + np.abs(state)
+        change = change.reshape(-1, len(active)).max(axis=0)
         settled = active & (change <= TOLERANCE)
         if settled.any():
-            np.copyto(solution, state, where=settled)
+            solution = np.where(settled, state, solution)
         active &= change > TOLERANCE  # which also gives up on a NaN
         if not active.any():
             break

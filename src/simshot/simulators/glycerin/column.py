@@ -22,7 +22,7 @@ from .streams import ENTHALPY, GLYCEROL, INERT, MONG, VOLATILE, WATER
 
 STAGES, DRAW, FEED = 9, 2, 7
 MINOR = slice(WATER, MONG + 1, 2)  # water and MONG; glycerol is the rest of each flow
-CHUNK = 512
+CHUNK = 1024
 
 
 class Column(NamedTuple):

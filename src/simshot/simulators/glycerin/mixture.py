@@ -49,13 +49,14 @@ class Mixture:
 
     def liquid_enthalpy(self, moles: Array, temperature: Array) -> Array:
         """kJ/h of a liquid flow in kmol/h, or kJ/kmol at mole fractions."""
-        return (moles * _quadratic(self._liquid, temperature)).sum(axis=0)
+        return _enthalpy(self._liquid, moles, temperature)
 
     def vapour_enthalpy(self, moles: Array, temperature: Array) -> Array:
-        return (moles * _quadratic(self._vapour, temperature)).sum(axis=0)
+        return _enthalpy(self._vapour, moles, temperature)
 
     def latent_heats(self, temperature: Array) -> Array:
-        return _quadratic(self._vapour - self._liquid, temperature)
+        coefficients = (self._vapour - self._liquid).reshape(3, -1, *[1] * temperature.ndim)
+        return _quadratic(coefficients, temperature)
 
     def liquid_heat_capacity(self, moles: Array, temperature: Array) -> Array:
         """kJ/(h K) of a liquid flow. A central difference is exact for a quadratic."""
@@ -102,7 +103,12 @@ class Equilibrium:
         return np.exp(self.log_activity(x) + self.log_ideal_k)
 
 
+def _enthalpy(coefficients: Array, moles: Array, temperature: Array) -> Array:
+    """The components' coefficients are mixed first, which leaves one quadratic."""
+    return _quadratic(np.einsum("kc,c...->k...", coefficients, moles), temperature)
+
+
 def _quadratic(coefficients: Array, temperature: Array) -> Array:
-    constant, linear, square = coefficients.reshape(3, -1, *[1] * temperature.ndim)
+    constant, linear, square = coefficients
     rise = temperature - REFERENCE_K
     return constant + rise * (linear + rise * square)
