@@ -13,20 +13,19 @@ from itertools import compress
 import numpy as np
 
 from simshot.calibration import solver
-from simshot.calibration.least_squares import reaching_labels
 from simshot.calibration.posterior import Posterior
-from simshot.calibration.prior import WIDTH, Prior
+from simshot.calibration.prior import WIDTH
+from simshot.calibration.simulations import Simulations
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 from simshot.regression.evidence import Expectations
 from simshot.regression.gaussian import FITTING_LABELS, Learning, Regression
 from simshot.regression.scaling import Logarithms
 from simshot.regression.terms import Record
-from simshot.simulators.base import Simulator
-from simshot.simulators.replay import replay, simulated_readings, stack
+from simshot.simulators.replay import simulated_readings
 
 EXPECTED = Expectations(bend=0.05, reach=0.5)
-MOST_ROUNDS = 4
+MOST_STEPS = 4
 DAMPINGS = np.array([0.0, 3.0, 100.0, 1e4])
 SMALL_GAIN = 0.1  # in log-likelihood
 READING_LABELS = 100
@@ -58,19 +57,20 @@ def bridged(simulated: Array) -> Array:
 
 
 def calibrate(
-    simulator: Simulator, process: Process, rows: Rows, logs: Logarithms, start: Array
+    simulations: Simulations, logs: Logarithms, start: Array, most_steps: int = MOST_STEPS
 ) -> Calibration:
     """`start` is the point of the prior to begin from. It is empty if the simulator has no parameters."""
-    problem = Problem(simulator, process, reaching_labels(process, rows), logs, start)
-    point, settled = start, not len(start)
-    for _ in range(MOST_ROUNDS):
-        problem.linearise(point)
-        if settled:
-            break
+    problem = Problem(simulations, logs, start)
+    problem.linearise(start)
+    for step in range(most_steps if len(start) else 0):
         point, gain = problem.step()
-        settled = gain < SMALL_GAIN
-    if not np.array_equal(point, problem.point):
-        problem.linearise(point)
+        # After a small step the slopes and kernels still hold, but for the first, which knew no correction.
+        if step and gain < SMALL_GAIN:
+            problem.move(point)
+        else:
+            problem.linearise(point)
+        if gain < SMALL_GAIN:
+            break
     outputs = problem.outputs
     return Calibration(problem.posterior(), problem.corrections[:outputs], problem.raw_slopes[:outputs])
 
@@ -78,11 +78,10 @@ def calibrate(
 class Problem:
     """Its targets are the outputs that were measured, and then the readings."""
 
-    def __init__(
-        self, simulator: Simulator, process: Process, rows: Rows, logs: Logarithms, start: Array
-    ) -> None:
-        self.simulator, self.process, self.rows = simulator, process, rows
-        self.prior, self.inputs = Prior.of(simulator.parameters), logs(rows.x)
+    def __init__(self, simulations: Simulations, logs: Logarithms, start: Array) -> None:
+        simulator, process, rows = simulations.simulator, simulations.process, simulations.rows
+        self.simulations, self.process, self.rows = simulations, process, rows
+        self.prior, self.inputs = simulations.prior, logs(rows.x)
         readings = simulated_readings(simulator, process) if len(start) else []
         is_measured, self.is_free = (
             np.asarray(np.isfinite(rows.targets).any(axis=0)),
@@ -98,7 +97,7 @@ class Problem:
 
     def simulate(self, points: Array) -> Array:
         """(points, rows, targets)"""
-        return stack(replay(self.simulator, self.process, self.rows, self.prior.values(points)), self.names)
+        return self.simulations.at(points, self.names)
 
     def record(self, target: int, simulated: Array) -> Record:
         if target < self.outputs:
@@ -126,6 +125,15 @@ class Problem:
             self.slopes.append(slopes)
             self.raw_slopes.append(raw)
 
+    def move(self, point: Array) -> None:
+        """Learn only the corrections anew."""
+        simulated = self.simulate(point[None])[0]
+        self.point, self.errors = point, np.nan_to_num(self.measured - simulated)
+        self.corrections = [
+            learning.regression(self.record(target, simulated), self.errors[:, target])
+            for target, learning in enumerate(self.targets)
+        ]
+
     def step(self) -> tuple[Array, float]:
         """A better point, and how much better it is."""
         whitenings = [each.whitening / each.scale for each in self.corrections]
@@ -138,7 +146,7 @@ class Problem:
         ]
         equations = solver.normal_equations(self.prior, self.point, -slopes.T, np.concatenate(errors))
         points = np.vstack([self.point, solver.damped_steps(self.point, *equations, DAMPINGS)])
-        points = self.simulator.nearest_valid(points)
+        points = self.simulations.simulator.nearest_valid(points)
         costs = self.prior.cost(points) + [self._cost(simulated) for simulated in self.simulate(points)]
         best = int(np.argmin(costs))
         return points[best], float(costs[0] - costs[best])

@@ -5,40 +5,37 @@ from collections.abc import Sequence
 import numpy as np
 
 from simshot.calibration import solver
-from simshot.calibration.prior import Prior
+from simshot.calibration.simulations import Simulations
 from simshot.data.correlation import independent_count
-from simshot.data.rows import Array, Rows
-from simshot.process import Process
-from simshot.simulators.base import Simulator
-from simshot.simulators.replay import replay, simulated_readings, stack
+from simshot.data.rows import Array
+from simshot.simulators.replay import simulated_readings
 
 DAMPINGS = np.array([0.03, 1.0, 30.0])  # tried together at every iteration
 SAME_POINT = 0.15
 MOST_ITERATIONS = 30
 SMALL_GAIN = 0.02  # in log-likelihood
+ROUGH_GAIN = 0.5  # a standard error away is near enough for the start of another fit
 FAILED_ERROR = 10.0  # in spreads of the output
 
 
-def best_fit(simulator: Simulator, process: Process, rows: Rows, starts: int, seed: int) -> Array:
+def best_fit(simulations: Simulations, starts: int, seed: int) -> Array:
     """The most probable point of the `Prior`, from the best `starts` of four times as many random ones."""
-    problem = Problem(simulator, process, solvable_rows(simulator, process, rows))
-    nominal, count = problem.prior.nominal, 4 * starts
+    nominal, count = simulations.prior.nominal, 4 * starts
     strata = np.random.default_rng(seed).random((len(nominal), count)).argsort(axis=1).T  # a Latin hypercube
-    points = np.vstack([nominal, ((strata + 0.5) / count + nominal) / 2])
-    return _descend(problem, points, starts)
+    points = simulations.simulator.nearest_valid(np.vstack([nominal, ((strata + 0.5) / count + nominal) / 2]))
+    simulations.at(points, [])  # in one call with the nominal point, which the problem asks for first
+    return _descend(Problem(simulations), points, starts, SMALL_GAIN)
 
 
-def with_readings(simulator: Simulator, process: Process, rows: Rows, point: Array) -> Array:
-    """From `point`, the best fit to the outputs and to how the readings vary, whatever their offsets."""
-    if not (len(point) and (readings := simulated_readings(simulator, process))):
+def with_readings(simulations: Simulations, point: Array) -> Array:
+    """From `point`, a rough fit to the outputs and to how the readings vary, whatever their offsets."""
+    if not (len(point) and (readings := simulated_readings(simulations.simulator, simulations.process))):
         return point
-    return _descend(
-        Problem(simulator, process, solvable_rows(simulator, process, rows), readings), point[None], 1
-    )
+    points = simulations.simulator.nearest_valid(point[None])
+    return _descend(Problem(simulations, readings), points, 1, ROUGH_GAIN)
 
 
-def _descend(problem: "Problem", points: Array, starts: int) -> Array:
-    points = problem.simulator.nearest_valid(points)
+def _descend(problem: "Problem", points: Array, starts: int, small_gain: float) -> Array:
     errors, damping = problem.errors(points), np.ones(len(points))
     keep = np.argsort(problem.cost(points, errors))[:starts]
 
@@ -46,8 +43,10 @@ def _descend(problem: "Problem", points: Array, starts: int) -> Array:
         points, errors, damping = points[keep], errors[keep], damping[keep]
         problem.count_information(errors[0])
         cost, tried = problem.cost(points, errors), damping[:, None] * DAMPINGS
-        trials = solver.damped_steps(points, *problem.linearised(points, errors), tried)
-        trials = problem.simulator.nearest_valid(trials)
+        equations = problem.linearised(points, errors)
+        if len(points) == 1 and solver.most_gain(points, *equations)[0] < small_gain:
+            return points[0]
+        trials = problem.simulations.simulator.nearest_valid(solver.damped_steps(points, *equations, tried))
         trial_errors = problem.errors(trials)
         trial_cost = problem.cost(trials, trial_errors)
         best = np.arange(len(points)), trial_cost.argmin(axis=1)
@@ -57,7 +56,7 @@ def _descend(problem: "Problem", points: Array, starts: int) -> Array:
         damping = np.where(moved, tried[best], tried[:, -1] * DAMPINGS[-1])
         hope = np.where(moved, gain, 0) * (MOST_ITERATIONS - iteration)
         keep = _worth_following(points, np.minimum(cost, trial_cost[best]), hope)
-        if len(keep) == 1 and gain[keep[0]] < SMALL_GAIN and (moved[keep[0]] or damping[keep[0]] > 1e5):
+        if len(keep) == 1 and gain[keep[0]] < small_gain and (moved[keep[0]] or damping[keep[0]] > 1e5):
             break
     return points[keep[0]]
 
@@ -75,11 +74,9 @@ def _worth_following(points: Array, cost: Array, hope: Array) -> Array:
 class Problem:
     """The negative log posterior. Each output's noise level is unknown, so it is read off the errors."""
 
-    def __init__(
-        self, simulator: Simulator, process: Process, rows: Rows, readings: Sequence[str] = ()
-    ) -> None:
-        self.simulator, self.process, self.prior = simulator, process, Prior.of(simulator.parameters)
-        self.rows, self.names = reaching_labels(process, rows), [*process.outputs, *readings]
+    def __init__(self, simulations: Simulations, readings: Sequence[str] = ()) -> None:
+        process, self.simulations, self.prior = simulations.process, simulations, simulations.prior
+        self.rows, self.names = simulations.solvable_rows, [*process.outputs, *readings]
         read = self.rows.x[:, [process.inputs.index(name) for name in readings]]
         table = np.hstack([self.rows.targets, np.where(self.rows.labelled[:, None], read, np.nan)])
         self.labelled = np.isfinite(table)
@@ -93,8 +90,7 @@ class Problem:
 
     def errors(self, points: Array) -> Array:
         """(..., labels) scaled errors at (..., parameters) points."""
-        parameters = self.prior.values(points.reshape(-1, points.shape[-1]))
-        simulated = stack(replay(self.simulator, self.process, self.rows, parameters), self.names)
+        simulated = self.simulations.at(points.reshape(-1, points.shape[-1]), self.names)
         errors = np.nan_to_num((simulated[:, self.labelled] - self.measured) / self.scale, nan=FAILED_ERROR)
         offsets = errors @ self.members.T / self.counts * self.is_reading
         return (errors - offsets @ self.members).reshape(*points.shape[:-1], -1)
@@ -116,17 +112,3 @@ class Problem:
         slopes = (self.errors(around) - errors[:, None]) / moves[..., None]
         weights = np.sqrt(self.information / self.counts / self.variance(errors)) @ self.members
         return solver.normal_equations(self.prior, points, slopes * weights[:, None], errors * weights)
-
-
-def solvable_rows(simulator: Simulator, process: Process, rows: Rows) -> Rows:
-    """Hide the labels of rows that fail at the nominal parameters: their penalty would drown the rest."""
-    solved = np.isfinite(replay(simulator, process, rows)[process.outputs[0]][0])
-    return rows.keeping_labels(solved) if np.isfinite(rows.targets[solved]).any() else rows
-
-
-def reaching_labels(process: Process, rows: Rows) -> Rows:
-    """Only the rows that can affect a label."""
-    needed = rows.labelled
-    if process.traits.has_memory:
-        needed = np.concatenate([np.maximum.accumulate(needed[run][::-1])[::-1] for run in rows.runs])
-    return rows[needed]

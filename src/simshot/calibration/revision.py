@@ -2,6 +2,7 @@
 
 from simshot.calibration import discrepancy, least_squares, solver
 from simshot.calibration.discrepancy import Calibration
+from simshot.calibration.simulations import Simulations
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
 from simshot.regression.scaling import Logarithms
@@ -12,8 +13,7 @@ def revised_fit(simulator: Simulator, process: Process, rows: Rows, point: Array
     """The least-squares point."""
     if not steps:
         return point
-    solvable, points = least_squares.solvable_rows(simulator, process, rows), point[None]
-    problem = least_squares.Problem(simulator, process, solvable)
+    problem, points = least_squares.Problem(Simulations(simulator, process, rows)), point[None]
     errors = problem.errors(points)
     problem.count_information(errors[0])
     for _ in range(steps):
@@ -33,13 +33,6 @@ def revised_calibration(
     simulator: Simulator, process: Process, rows: Rows, point: Array, steps: int
 ) -> Calibration:
     """The joint one. Even with no step, its corrections are learnt anew."""
-    reaching = least_squares.reaching_labels(process, rows)
-    problem = discrepancy.Problem(simulator, process, reaching, Logarithms.suiting(rows.x), point)
-    problem.linearise(point)
-    for _ in range(steps):
-        point, gain = problem.step()
-        if gain < discrepancy.SMALL_GAIN:
-            break
-        problem.linearise(point)
-    outputs = problem.outputs
-    return Calibration(problem.posterior(), problem.corrections[:outputs], problem.raw_slopes[:outputs])
+    return discrepancy.calibrate(
+        Simulations(simulator, process, rows), Logarithms.suiting(rows.x), point, steps
+    )

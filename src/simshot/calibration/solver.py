@@ -27,12 +27,22 @@ def normal_equations(prior: Prior, points: Array, slopes: Array, errors: Array) 
     return curvature, (slopes @ errors[..., None])[..., 0] + (points - prior.nominal) / WIDTH**2
 
 
+def most_gain(points: Array, curvature: Array, gradient: Array) -> Array:
+    """(...) by how much the cost would fall if it were quadratic, and no further range were in the way."""
+    curvature, gradient = _of_the_free(points, curvature, gradient)
+    return (gradient * np.linalg.solve(curvature, gradient[..., None])[..., 0]).sum(axis=-1) / 2
+
+
 def damped_steps(points: Array, curvature: Array, gradient: Array, dampings: Array) -> Array:
     """(..., dampings, p) where each of the (..., dampings) leads."""
-    identity = np.eye(points.shape[-1])
-    # A parameter that is pressed against its range stays there, and the others move without it.
-    held = ((points <= 0) & (gradient > 0)) | ((points >= 1) & (gradient < 0))
-    coupled = ~(held[..., :, None] | held[..., None, :]) | identity.astype(bool)
-    damped = (curvature * coupled)[..., None, :, :] + dampings[..., None, None] * identity / WIDTH**2
-    steps = np.linalg.solve(damped, np.where(held, 0, gradient)[..., None, :, None])[..., 0]
+    curvature, gradient = _of_the_free(points, curvature, gradient)
+    damped = curvature[..., None, :, :] + dampings[..., None, None] * np.eye(points.shape[-1]) / WIDTH**2
+    steps = np.linalg.solve(damped, gradient[..., None, :, None])[..., 0]
     return np.clip(points[..., None, :] - steps, 0, 1)
+
+
+def _of_the_free(points: Array, curvature: Array, gradient: Array) -> tuple[Array, Array]:
+    """A parameter that is pressed against its range stays there, and the others move without it."""
+    held = ((points <= 0) & (gradient > 0)) | ((points >= 1) & (gradient < 0))
+    coupled = ~(held[..., :, None] | held[..., None, :]) | np.eye(points.shape[-1], dtype=bool)
+    return curvature * coupled, np.where(held, 0, gradient)

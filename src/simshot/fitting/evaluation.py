@@ -17,7 +17,7 @@ from simshot.fitting.results import Results
 from simshot.fitting.selection import Selection
 from simshot.fitting.setup import Setup
 from simshot.models.average import first_findings
-from simshot.models.base import Model
+from simshot.models.base import Model, beliefs
 from simshot.models.belief import Question
 from simshot.models.loss import aad_by_output
 from simshot.models.validated import ValidatedModel
@@ -52,10 +52,8 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     wanted = testing.tested | (testing.rows.labelled & predictor.bias_gains.any())
     belief = predictor.belief(Question(testing.rows, wanted=wanted))
     prediction = predictor.prediction(testing.rows, belief)[testing.tested]
-    predicted = {
-        name: prediction.mean if name == champion else _predicted(result.model, filled, testing.tested)
-        for name, result in selection.results.items()
-    }
+    rivals = {name: result.model for name, result in selection.results.items() if name != champion}
+    predicted = dict.fromkeys(selection.results, prediction.mean) | _predicted(rivals, filled, testing.tested)
     metrics = _metrics(process, trained, testing, predicted, prediction)
     if predictor.bias_gains.any():
         corrected = predictor.prediction(testing.rows, belief, correct_bias=True).mean[testing.tested]
@@ -123,10 +121,15 @@ def trust(predictor: Predictor, prediction: Prediction) -> dict[str, Any]:
     }
 
 
-def _predicted(model: Model, rows: Rows, tested: Array) -> Array:
-    shown = rows.keeping_labels(model.reads_results)
-    model = model.model if isinstance(model, ValidatedModel) else model  # its folds' models need not be asked
-    return model.belief(Question(shown, wanted=tested)).mean[tested]
+def _predicted(models: Mapping[str, Model], rows: Rows, tested: Array) -> dict[str, Array]:
+    # The folds' models need not be asked.
+    models = {name: each.model if isinstance(each, ValidatedModel) else each for name, each in models.items()}
+    predicted: dict[str, Array] = {}
+    for is_told in (False, True):
+        alike = {name: each for name, each in models.items() if each.reads_results == is_told}
+        answers = beliefs(list(alike.values()), Question(rows.keeping_labels(is_told), wanted=tested))
+        predicted |= {name: belief.mean[tested] for name, belief in zip(alike, answers, strict=True)}
+    return predicted
 
 
 def _without_faults(screened: Screened, testing: Testing) -> Testing:

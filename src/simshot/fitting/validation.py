@@ -11,9 +11,10 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting.candidates import Entries
 from simshot.fitting.present import Present
-from simshot.models.base import Model
+from simshot.models.base import Model, beliefs, leaf_beliefs
 from simshot.models.belief import Belief, Question
 from simshot.models.loss import loss
+from simshot.models.physics import SimulatorModel
 from simshot.models.signs import fit_with_signs
 from simshot.models.validated import ValidatedModel
 from simshot.process import Process
@@ -21,6 +22,7 @@ from simshot.runtime.progress import Progress
 from simshot.screening.screen import Screen, Screened
 
 Fitted = TypeVar("Fitted", bound=Model, covariant=True)
+BREAKDOWNS = (FloatingPointError, np.linalg.LinAlgError)
 
 
 @dataclass(frozen=True)
@@ -149,18 +151,33 @@ def fit_and_predict(screen: Screen, entries: Entries, rows: Rows, held: Array) -
 
 def _fit_screened(screened: Screened, entries: Entries, rows: Rows, held: Array) -> dict[str, Fit | str]:
     is_fold = held.any()
+    models: dict[str, Model] = {}
     fits: dict[str, Fit | str] = {}
     for name, entry in entries.items():
         try:
-            model = fit_with_signs(
-                entry.candidate, screened.rows, entry.fold_choice if is_fold else entry.choice
+            choice = entry.fold_choice if is_fold else entry.choice
+            models[name] = fit_with_signs(entry.candidate, screened.rows, choice)
+            fits[name] = Fit(models[name], rows.y[held], rows.y[held])
+        except BREAKDOWNS as error:
+            fits[name] = str(error)
+    return fits | _predicted(models, screened.blind, rows, held) if is_fold else fits
+
+
+def _predicted(models: dict[str, Model], blind: Rows, rows: Rows, held: Array) -> dict[str, Fit | str]:
+    """Each model's account of the `held` rows. One call of the simulator serves them all."""
+    needed = slice(np.flatnonzero(held)[-1] + 1)  # later rows cannot affect them
+    told, held = replace(blind, y=rows.y)[needed], held[needed]
+    question = Question(told.keeping_labels(False), wanted=held)
+    leaves = [leaf for model in models.values() for leaf in model.leaves()]
+    simulated = leaf_beliefs([leaf for leaf in leaves if isinstance(leaf, SimulatorModel)], question)
+    fits: dict[str, Fit | str] = {}
+    for name, model in models.items():
+        try:
+            [belief] = beliefs(
+                [model], replace(question, rows=told) if model.reads_results else question, simulated
             )
-            fits[name] = Fit(model, rows.y[held], rows.y[held])
-            if is_fold:
-                shown = replace(screened.blind, y=rows.keeping_labels(model.reads_results).y)
-                belief = model.belief(Question(shown, wanted=held))
-                fits[name] = Fit(model, belief.mean[held], belief.variance[held])
-        except (FloatingPointError, np.linalg.LinAlgError) as error:
+            fits[name] = Fit(model, belief.mean[held], belief.variance[held])
+        except BREAKDOWNS as error:
             fits[name] = str(error)
     return fits
 

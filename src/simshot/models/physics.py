@@ -9,6 +9,7 @@ import numpy as np
 from simshot.calibration.discrepancy import Calibration, calibrate
 from simshot.calibration.least_squares import best_fit, with_readings
 from simshot.calibration.prior import Prior
+from simshot.calibration.simulations import Simulations
 from simshot.data.rows import Array, Rows
 from simshot.emulation.base import Emulator
 from simshot.models.base import Candidate, Choice, Context, Model
@@ -140,31 +141,34 @@ class Calibrated(WithSimulator):
         return super().obstacle()
 
     def fit(self, train: Rows, choice: Choice) -> Model:
-        simulator, point = self.context.simulator, least_squares_point(self.context, train)
+        simulator, joint = self.context.simulator, joint_calibration(self.context, train)
         assert simulator
         # The fit's own curvature would take the simulator's structure for right.
-        posterior = joint_calibration(self.context, train).posterior.about(point)
+        posterior = joint.posterior.about(least_squares_point(self.context, train))
         return SimulatorModel(
             self.context.process, simulator, posterior.estimates(Prior.of(simulator.parameters))
         )
 
 
-def least_squares_point(context: Context, train: Rows) -> Array:
+def least_squares_point(context: Context, train: Rows, simulations: Simulations | None = None) -> Array:
     """Several candidates build on it, so the context remembers it."""
-    simulator, starts = context.simulator, context.calibration_starts
-    assert simulator
-    if not simulator.parameters:
-        return np.empty(0)
-    return context.remembered(
-        "least squares", train, lambda: best_fit(simulator, context.process, train, starts, context.seed)
-    )
+
+    def fit() -> Array:
+        return best_fit(simulations or _simulations(context, train), context.calibration_starts, context.seed)
+
+    assert context.simulator
+    return context.remembered("least squares", train, fit) if context.simulator.parameters else np.empty(0)
 
 
 def joint_calibration(context: Context, train: Rows) -> Calibration:
     def fit() -> Calibration:
-        simulator, process = context.simulator, context.process
-        assert simulator
-        start = with_readings(simulator, process, train, least_squares_point(context, train))
-        return calibrate(simulator, process, train, Logarithms.suiting(train.x), start)
+        simulations = _simulations(context, train)
+        start = with_readings(simulations, least_squares_point(context, train, simulations))
+        return calibrate(simulations, Logarithms.suiting(train.x), start)
 
     return context.remembered("joint", train, fit)
+
+
+def _simulations(context: Context, train: Rows) -> Simulations:
+    assert context.simulator
+    return Simulations(context.simulator, context.process, train)
