@@ -10,7 +10,7 @@ from simshot import Simulator
 from simshot.data.rows import Rows
 from simshot.models.average import average
 from simshot.models.base import Context
-from simshot.models.belief import Belief
+from simshot.models.belief import Belief, Question
 from simshot.models.few_inputs import FewInputs
 from simshot.models.gaussian_process import GaussianProcess, Linear
 from simshot.models.residual import Residual
@@ -49,15 +49,16 @@ def test_an_input_that_never_varied_has_no_effect():
         assert_allclose(model.settle(np.array([[0.5, 0.1], [0.5, 900.0]])), 1.0, atol=0.02)
 
 
-def random_evidence(features):
+def random_evidence(features, of_curves=False):
     rng = np.random.default_rng(0)
     terms = Terms(*(rng.normal(size=(25, *shape)) for shape in ((3, 2), (features,), (), ())), rng.random(25))
     labels = Labels(terms, rng.normal(size=25), np.arange(25.0), np.arange(25) // 9, rng.normal(size=(25, 2)))
-    return Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3))
+    return Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3), of_curves)
 
 
-def test_the_likelihood_gradient_is_exact():
-    evidence = random_evidence(4)
+@pytest.mark.parametrize("of_curves", [False, True])
+def test_the_likelihood_gradient_is_exact(of_curves):
+    evidence = random_evidence(4, of_curves)
     point = np.random.default_rng(1).normal(0, 0.5, evidence.mixing.shape[1])
     slopes = approx_fprime(point, lambda at: Trial(evidence, at).value, 1e-7)
     assert_allclose(Trial(evidence, point).derivatives()[0], slopes, atol=1e-4)
@@ -96,6 +97,31 @@ def test_errors_in_proportion_are_learnt_at_both_ends():
     context, rows = steady(x, np.exp(x[:, 0] + rng.normal(0, 0.03, 60)))
     model = Residual(replace(context, simulator=SlowGrowth())).fit(rows, {})
     assert_allclose(model.settle(np.array([[0.2], [3.5]]))[:, 0], np.exp([0.2, 3.5]), rtol=0.03)
+
+
+class Saturation(Simulator):
+    inputs, results = ("a", "b"), ("y",)
+
+    def transient(self, inputs, time, parameters, start):
+        return {"y": (1 + inputs["a"]) * -np.expm1(-(2 + 2 * inputs["b"]) * time)}
+
+
+def test_the_luck_of_one_curve_is_not_passed_on_to_its_neighbours():
+    variables = {"a": {"role": "disturbance"}, "b": {"role": "disturbance"}, "y": {"role": "output"}}
+    described = {"name": "made_up", "kind": "curve", "run": "run", "time": "t", "variables": variables}
+    process, simulator = Process.parse(described, "process"), Saturation()
+    time, run, gaps, covered = np.tile(np.linspace(0, 1, 12), 32), np.arange(32).repeat(12), [], []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        x, luck = rng.random((32, 2))[run], rng.normal(0, 0.15, (2, 32))[:, run]
+        usual = simulator.transient(dict(zip("ab", x.T, strict=True)), time, {}, {})["y"]
+        y = usual * (1 + luck[0] + luck[1] * (2 * time - 1)) + rng.normal(0, 0.01, len(run))
+        rows, new = Rows.of(process, x, y[:, None], time, run), run >= 12
+        model = Residual(Context(process, simulator=simulator)).fit(rows[~new], {})
+        belief = model.belief(Question(rows[new]))
+        gaps.append(np.sqrt(np.mean((belief.mean[:, 0] - usual[new]) ** 2)) / np.std(y - usual))
+        covered.append(np.mean(np.abs(belief.mean - rows.y[new]) < 1.645 * np.sqrt(belief.variance)))
+    assert np.mean(gaps) < 0.5 and np.mean(covered) > 0.8
 
 
 def test_an_average_skips_a_member_that_has_no_value_and_heeds_the_surer_one():

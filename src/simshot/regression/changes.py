@@ -158,7 +158,7 @@ class _History:
         """Whether its last change is real, and large beside the errors that are left."""
         gain, kernel = shorter.learning.surprise - self.learning.surprise, self.learning.kernel
         size = np.linalg.lstsq(*self.whitened(self.found))[0][-1]
-        errors = abs(size) / np.sqrt(kernel.noise + kernel.drift + kernel.run_offset)
+        errors = abs(size) / np.sqrt(kernel.noise + kernel.drift + kernel.run_offset + kernel.run_shape)
         last = self.found[-1]
         if last.is_gradual and last.start <= np.quantile(self.clock, 1 - LONG):
             # A long wander looks much the same, and leaves the same present.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from simshot.data.rows import Array
-from simshot.regression.kernel import Kernel
+from simshot.regression.kernel import Kernel, matern
 from simshot.regression.terms import Terms
 
 JITTER = 1e-6
@@ -40,7 +40,7 @@ class Labels:
 class Evidence:
     """Some labels, and the kernel's prior. A point is in standard deviations of that prior."""
 
-    def __init__(self, labels: Labels, spans: Array, expected: Expectations) -> None:
+    def __init__(self, labels: Labels, spans: Array, expected: Expectations, of_curves: bool = False) -> None:
         self.labels, self.spans = labels, spans
         self.same_run = 1.0 * (labels.run[:, None] == labels.run)
         start = labels.terms.start
@@ -64,6 +64,8 @@ class Evidence:
             "noise": (0.15, 2.0),
             "start": (0.5, 2.5),
         }
+        if of_curves:  # a curve is as likely to stray by itself as with its neighbours
+            priors["run_shape"] = (0.0 if self.same_run.all() else expected.smooth, 2.0)
         self.names = list(priors)
         medians, widths = np.array(list(priors.values())).T
         columns, features = labels.terms.trend.shape[2], labels.terms.state.shape[1]
@@ -96,9 +98,17 @@ class Evidence:
         covariance.flat[:: len(covariance) + 1] += kernel.noise
         return covariance
 
-    def passing(self, kernel: Kernel, steady: Array | None = None) -> Array:
-        """The part of the labels' covariance that will not repeat. `steady` may be known already."""
-        steady = self.steady(kernel, self.fading(kernel)) if steady is None else steady
+    def passing(self, kernel: Kernel) -> Array:
+        """The part of the labels' covariance that will not repeat."""
+        covariance, terms = self.rough(kernel, self.steady(kernel, self.fading(kernel))), self.labels.terms
+        if kernel.run_shape:
+            distance = kernel.distances(terms, terms)
+            shapes = kernel.run_shape * self.same_run * matern(distance, np.exp(-distance))
+            covariance += scaled(shapes, kernel.lasting_growth**terms.level)
+        return covariance
+
+    def rough(self, kernel: Kernel, steady: Array) -> Array:
+        """The same without the curves' own shapes."""
         covariance = scaled(steady, kernel.passing_growth**self.labels.terms.level)
         if self.started is not None:
             covariance += kernel.start * self.started

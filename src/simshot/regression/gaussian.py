@@ -73,9 +73,10 @@ class Learning:
         self.standardiser = Standardiser.of(record, at, self.expected.reach)
         known = np.empty((len(at), 0)) if slopes is None else slopes / self.scale
         labels = Labels(self.standardiser(record, at), self._scaled(y), rows.time[at], rows.run[at], known)
-        self._evidence = tuning = Evidence(labels, record.spans, self.expected)
+        prior = record.spans, self.expected, record.of_curves
+        self._evidence = tuning = Evidence(labels, *prior)
         if len(at) > TUNING_LABELS:
-            tuning = Evidence(labels[evenly(np.arange(len(at)), TUNING_LABELS)], record.spans, self.expected)
+            tuning = Evidence(labels[evenly(np.arange(len(at)), TUNING_LABELS)], *prior)
         best = most_probable(tuning, self._point)
         self._point, self.surprise, self.kernel = best.point, float(best.value), best.kernel
         return self

@@ -2,10 +2,14 @@
 
     lasting   s s' (1 + impulse responses + Matérn 5/2 of the state + a bend of the base)
     passing   t t' (drift in time + an offset for each run + noise) + the unknown past of a run
+              + s s' (for each curve, its own Matérn 5/2)
 
 `s` and `t` are powers of the base's size, so an error may be anything from a sum to a factor. Each impulse
 response is a sum of moving means with independent weights that fade with the span: the stable-spline prior of
 Pillonetto and De Nicolao (2010), with a rise that allows for a dead time.
+
+A measured curve is smooth, and so is its whole departure from its neighbours. Without a part of its own for
+that, the lasting Matérn would take up each curve's luck, and pass it on to conditions nearby.
 """
 
 from dataclasses import dataclass
@@ -36,6 +40,7 @@ class Kernel:
     run_offset: float
     noise: float
     start: float
+    run_shape: float = 0.0  # only for curves
 
     @cached_property
     def span_weights(self) -> Array:
@@ -84,7 +89,8 @@ class Kernel:
 
     def passing_variance(self, terms: Terms) -> Array:
         steady = (self.drift + self.run_offset + self.noise) * self.passing_growth ** (2 * terms.level)
-        return steady + self.start * terms.start**2
+        own_shape = self.run_shape * self.lasting_growth ** (2 * terms.level)
+        return steady + own_shape + self.start * terms.start**2
 
 
 def matern(distance: Array, fading: Array) -> Array:

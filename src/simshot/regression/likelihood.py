@@ -28,13 +28,16 @@ class Trial:
             self.decay = np.exp(-self.distance)
             self.smooth = kernel.smooth * matern(self.distance, self.decay)
             self.lasting += self.smooth
+        if kernel.run_shape:  # it does not last, but grows and stretches as the smooth part does
+            self.own_share = kernel.run_shape / kernel.smooth * evidence.same_run
+            self.lasting += self.own_share * self.smooth
         if kernel.bend:
             self.gaps = kernel.bend_gaps(terms, terms)
             self.bend = kernel.bend * np.exp(self.gaps / -2)
             self.lasting += self.bend
         self.fading = evidence.fading(kernel)
         self.steady = evidence.steady(kernel, self.fading)
-        covariance = evidence.passing(kernel, self.steady)
+        covariance = evidence.rough(kernel, self.steady)
         covariance += scaled(self.lasting, kernel.lasting_growth**terms.level)
         if labels.slopes.size:
             covariance += labels.slopes @ labels.slopes.T
@@ -68,6 +71,8 @@ class Trial:
         moves = {"lasting_growth": probe.of_growth(self.lasting, self.terms.level)}
         if self.kernel.smooth:
             moves["smooth"] = probe.of(self.smooth)
+        if self.kernel.run_shape:
+            moves["run_shape"] = probe.of(self.own_share * self.smooth)
         if self.kernel.bend:
             moves |= {"bend": probe.of(self.bend), "bend_length": probe.of(self.bend * self.gaps)}
         return moves
@@ -101,6 +106,8 @@ class Trial:
         if not kernel.smooth:
             return np.zeros((len(x) + 1, x.shape[1]))
         shared, squares = (1 + self.distance) * self.decay, x**2
+        if kernel.run_shape:
+            shared *= 1 + self.own_share
         pull = probe.inverse * shared
         traces = 2 * (pull.sum(axis=1) @ squares - np.einsum("ij,ij->j", pull @ x, x))
         effects = (

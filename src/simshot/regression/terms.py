@@ -36,8 +36,8 @@ class Record:
     ) -> None:
         """`columns` is (rows, any) and `base` (rows,). `settled` rows have held their inputs for ever."""
         self.rows, self.base, self.spans = rows, base, spans(process)
-        self.start = np.zeros(len(rows))
-        if process.traits.time_is_input:
+        self.start, self.of_curves = np.zeros(len(rows)), process.traits.time_is_input
+        if self.of_curves:
             columns = np.column_stack([columns, np.sqrt(np.abs(rows.time))])
         self.columns, self.state, self.means = columns.shape[1], columns, None
         if process.traits.has_memory:
