@@ -23,6 +23,7 @@ import psutil
 import simshot
 from benchmarks.figures import figure
 from benchmarks.runs import ENVIRONMENT, run
+from simshot.models.neural.model import NetworkModel
 from simshot.simulators.glycerin.plant import operate
 
 YEAR = 52_560
@@ -35,7 +36,7 @@ def measure() -> list[dict]:
         run("process=glycerin", *extra, "seed=0") / "model" for extra in (["model=fsl_lstm"], [])
     )
     predictor, latest = simshot.load(network), _log(24)
-    rows, shape = predictor.request(_log(1200)).rows, predictor.model.shape
+    rows, shape = predictor.request(_log(1200)).rows, _network_in(predictor.model).shape
     rows = replace(rows, y=predictor.model.predict(rows))
     darts, target, inputs = darts_lstm(rows, shape["nodes"], shape["layers"], 48, 32, 1)
     darts.fit(target, future_covariates=inputs)
@@ -65,6 +66,10 @@ def measure() -> list[dict]:
         figure("The champion, a year's log", year, "s", most=30),
         *_served(champion),
     ]
+
+
+def _network_in(model: simshot.Model) -> NetworkModel:
+    return model if isinstance(model, NetworkModel) else _network_in(model.parts()[0])
 
 
 def _log(count: int) -> pd.DataFrame:
