@@ -5,7 +5,6 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -74,9 +73,7 @@ def opened(folder: Path) -> Iterator[Callable[[str], Any]]:
     The copy is imported under a name of its own, so that no other version of a module is used instead.
     """
     files = sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    # It once came with simshot, so an older copy does not ask for it.
-    if not find_spec("CoolProp") and "CoolProp" in imported_libraries(folder.rglob("*.py")):
-        require("CoolProp", "This model's simulator")
+    _require_coolprop(files)
     alias = ALIAS + digest(str(folder.resolve()), [path_digest(file) for file in files])
     tops = {path.stem for path in folder.glob("*")}
 
@@ -95,6 +92,13 @@ def opened(folder: Path) -> Iterator[Callable[[str], Any]]:
         sys.path.remove(str(folder))
         take_namesakes()
         sys.modules.update(hidden)
+
+
+def _require_coolprop(files: list[Path]) -> None:
+    """It once came with simshot, so an older copy imports it without asking."""
+    naming = [file for file in files if file.suffix == ".py" and b"CoolProp" in file.read_bytes()]
+    if "CoolProp" in imported_libraries(naming):
+        require("CoolProp", "This model's simulator")
 
 
 def _location(module: str) -> Path:
