@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 from simshot import Simulator
 from simshot.data.rows import Rows
+from simshot.models import ridge
 from simshot.models.average import average
 from simshot.models.base import Context
 from simshot.models.belief import Belief, Question
@@ -17,6 +18,7 @@ from simshot.models.residual import Residual
 from simshot.models.ridge import Ridge
 from simshot.models.trees import Trees
 from simshot.process import Process
+from simshot.regression import forest
 from simshot.regression.estimate import Estimate
 from simshot.regression.evidence import Evidence, Expectations, Labels
 from simshot.regression.likelihood import Trial
@@ -71,6 +73,21 @@ def test_the_kernel_is_as_probable_as_a_general_solver_makes_it(features):
     general = minimize(lambda at: Trial(evidence, at).value, start, method="L-BFGS-B")
     assert most_probable(evidence).value == pytest.approx(general.fun, abs=0.1)
     assert general.fun < Trial(evidence, start).value - 1
+
+
+def test_trees_of_a_long_record_each_draw_labels_from_all_of_it():
+    x = np.linspace(0, 1, 3 * forest.MOST_LABELS)[:, None]
+    y = np.sin(9 * x[:, 0])
+    noisy = y + np.random.default_rng(0).normal(0, 0.3, len(x))
+    learnt = forest.Forest.fit(x, noisy, 0).estimate(x, np.arange(len(x)), False).mean
+    assert np.abs(learnt - y).mean() < 0.05
+
+
+def test_ridge_gives_the_same_weights_when_features_outnumber_labels():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(12, 30)), rng.normal(size=12)
+    direct = [np.linalg.solve(x.T @ x + len(y) * penalty * np.eye(30), y @ x) for penalty in ridge.PENALTIES]
+    assert_allclose(ridge._ridge_path(x, y).T, direct, atol=1e-8)
 
 
 def test_an_impulse_response_is_learnt_through_drifting_noise():

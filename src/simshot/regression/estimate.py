@@ -8,7 +8,7 @@ import numpy as np
 
 from simshot.data.rows import Array
 
-BLOCK_ROWS = 512  # keeps the work in the processor's cache, and memory flat
+BLOCK_ROWS = 256  # keeps the work in the processor's cache, and memory flat
 
 
 @dataclass(frozen=True)

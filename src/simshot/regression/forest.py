@@ -10,6 +10,7 @@ from simshot.regression.estimate import Estimate, products
 
 TREES = 40
 MOST_LEAVES = 512  # bounds a model's size when labels are many
+MOST_LABELS = 4000  # of each tree: with more labels, each draws its own
 NOISE_SHARE = 0.1  # of the target's variance: trees agree at a label, but the next measurement there will not
 
 
@@ -68,13 +69,14 @@ def _grown(features: Array, y: Array, seed: int) -> list[Any]:
     from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
 
-    x = np.asfortranarray(features, np.float32)
+    x = features.astype(np.float32)
     if not np.isfinite(x).all():
         raise FloatingPointError("an input is too large for the trees")
-    random, trees = np.random.RandomState(seed % 2**32), []
-    grower = ExtraTreeRegressor(min_samples_leaf=len(y) // MOST_LEAVES + 1, random_state=random)
+    random, trees, count = np.random.RandomState(seed % 2**32), [], min(len(y), MOST_LABELS)
+    grower = ExtraTreeRegressor(min_samples_leaf=count // MOST_LEAVES + 1, random_state=random)
     with config_context(skip_parameter_validation=True):
         for own_seed in random.randint(np.iinfo(np.int32).max, size=TREES):
             random.seed(own_seed)
-            trees.append(grower.fit(x, y, check_input=False).tree_)
+            own = slice(None) if count == len(y) else random.permutation(len(y))[:count]
+            trees.append(grower.fit(x[own], y[own], check_input=False).tree_)
     return trees

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from simshot.data.rows import Array
 from simshot.regression.estimate import Estimate, products
@@ -25,12 +25,12 @@ class Regression:
     terms: Terms  # of the labels
     centre: float
     scale: float
-    whitening: Array  # (labels, labels) makes the scaled labels independent
+    whitening: Array  # (labels, labels) lower triangular: makes the scaled labels independent
     weights: Array  # (labels,)
 
     def mean(self, record: Record, index: Array) -> Array:
         covariance = self.kernel.lasting(self.standardiser(record, index), self.terms)
-        return self.centre + self.scale * covariance @ self.weights
+        return self.centre + self.scale * (covariance @ self.weights)
 
     def estimate(
         self, record: Record, index: Array, joint: bool, slopes: tuple[Array, Array] | None = None
@@ -41,13 +41,13 @@ class Regression:
         """
         kernel, terms = self.kernel, self.standardiser(record, index)
         covariance = kernel.lasting(terms, self.terms)
-        explained = covariance @ self.whitening.T
+        explained = blas.dtrmm(1.0, self.whitening.T, covariance.T, trans_a=True).T  # half a full product
         prior = kernel.lasting(terms, terms) if joint else kernel.lasting_variance(terms)
         lasting = self.scale**2 * (prior - products(explained, joint))
         if slopes:
             here, at_labels = slopes
             lasting += products(here[index] - explained @ (self.whitening @ at_labels), joint)
-        mean = self.centre + self.scale * covariance @ self.weights
+        mean = self.centre + self.scale * (covariance @ self.weights)
         return Estimate(mean, lasting, self.scale**2 * kernel.passing_variance(terms))
 
 

@@ -63,25 +63,40 @@ class Kernel:
     def distances(self, a: Terms, b: Terms) -> Array:
         """(a, b) √5 times the distance between states, in lengths of the smooth part."""
         left, right = (terms.state * np.sqrt(5 * self.stretches) for terms in (a, b))
-        squares = left @ (-2 * right.T)
-        squares += (left**2).sum(axis=1)[:, None]
-        squares += (right**2).sum(axis=1)
+        # a² − 2ab + b², as one product
+        left = np.column_stack([left, (left**2).sum(axis=1), np.ones(len(left))])
+        right = np.column_stack([-2 * right, np.ones(len(right)), (right**2).sum(axis=1)])
+        squares = left @ right.T
         return np.sqrt(np.abs(squares, out=squares), out=squares)
 
     def bend_gaps(self, a: Terms, b: Terms) -> Array:
         """(a, b) the squared gap between the bases, in lengths of the bend."""
-        return (np.subtract.outer(a.base, b.base) / self.bend_length) ** 2
+        gaps = np.subtract.outer(a.base / self.bend_length, b.base / self.bend_length)
+        return np.square(gaps, out=gaps)
 
     def lasting(self, a: Terms, b: Terms) -> Array:
         """(a, b)"""
         features = self.linear_features(a)
-        covariance = features @ (features if b is a else self.linear_features(b)).T + 1
+        covariance = features @ (features if b is a else self.linear_features(b)).T
+        covariance += 1
         if self.smooth:
-            distance = self.distances(a, b)
-            covariance += self.smooth * matern(distance, np.exp(-distance))
+            covariance += self.smooth_part(self.distances(a, b))[0]
         if self.bend:
-            covariance += self.bend * np.exp(-self.bend_gaps(a, b) / 2)
-        return covariance * np.outer(self.lasting_growth**a.level, self.lasting_growth**b.level)
+            covariance += self.bend_part(self.bend_gaps(a, b))
+        if a.level.any() or b.level.any():
+            covariance *= (self.lasting_growth**a.level)[:, None]
+            covariance *= self.lasting_growth**b.level
+        return covariance
+
+    def smooth_part(self, distance: Array) -> tuple[Array, Array]:
+        """With its factor smooth · exp(−distance), which derivatives need too."""
+        decay = np.log(self.smooth) - distance
+        return matern(distance, np.exp(decay, out=decay)), decay
+
+    def bend_part(self, gaps: Array) -> Array:
+        part = gaps * -0.5
+        part += np.log(self.bend)
+        return np.exp(part, out=part)
 
     def lasting_variance(self, terms: Terms) -> Array:
         linear = (terms.trend**2 @ self.trends) @ self.span_weights
@@ -94,5 +109,10 @@ class Kernel:
 
 
 def matern(distance: Array, fading: Array) -> Array:
-    """`fading` is exp(−distance), which callers need too."""
-    return ((distance / 3 + 1) * distance + 1) * fading
+    """(1 + distance + distance² / 3) · `fading`, which is exp(−distance). Large, so made in place."""
+    result = distance * (1 / 3)
+    result += 1
+    result *= distance
+    result += 1
+    result *= fading
+    return result

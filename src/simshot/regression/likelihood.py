@@ -12,7 +12,6 @@ from scipy.linalg import lapack
 
 from simshot.data.rows import Array
 from simshot.regression.evidence import Evidence, scaled
-from simshot.regression.kernel import matern
 
 
 class Trial:
@@ -25,15 +24,14 @@ class Trial:
         self.lasting = self.features @ self.features.T + 1
         if kernel.smooth:
             self.distance = kernel.distances(terms, terms)
-            self.decay = np.exp(-self.distance)
-            self.smooth = kernel.smooth * matern(self.distance, self.decay)
+            self.smooth, self.decay = kernel.smooth_part(self.distance)
             self.lasting += self.smooth
         if kernel.run_shape:  # it does not last, but grows and stretches as the smooth part does
             self.own_share = kernel.run_shape / kernel.smooth * evidence.same_run
             self.lasting += self.own_share * self.smooth
         if kernel.bend:
             self.gaps = kernel.bend_gaps(terms, terms)
-            self.bend = kernel.bend * np.exp(self.gaps / -2)
+            self.bend = kernel.bend_part(self.gaps)
             self.lasting += self.bend
         self.fading = evidence.fading(kernel)
         self.steady = evidence.steady(kernel, self.fading)
@@ -113,7 +111,7 @@ class Trial:
         effects = (
             squares * (shared @ weights) - 2 * x * (shared @ (weights * x)) + shared @ (weights * squares)
         )
-        return probe.joined(traces, effects) * (-5 / 6 * kernel.smooth * kernel.stretches)
+        return probe.joined(traces, effects) * (-5 / 6 * kernel.stretches)
 
 
 class _Probe:

@@ -32,7 +32,8 @@ class Logarithms:
 
 
 def _skew(x: Array) -> Array:
-    return np.abs((((x - x.mean(axis=0)) / x.std(axis=0)) ** 3).mean(axis=0))
+    standard = (x - x.mean(axis=0)) / x.std(axis=0)
+    return np.abs((standard**2 * standard).mean(axis=0))  # NumPy is slow at cubes
 
 
 def centre_and_scale(labelled: Array, everywhere: Array) -> tuple[Array, Array]:
@@ -48,8 +49,10 @@ def centre_and_scale(labelled: Array, everywhere: Array) -> tuple[Array, Array]:
 
 def reined_in(x: Array, box: Array, reach: float) -> Array:
     """`x` inside `box`. Beyond it, a straight line for about `reach` of its widths, and then a logarithm."""
-    inside = np.clip(x, *box)
-    if np.array_equal(inside, x):
+    beyond = (x < box[0]) | (x > box[1])
+    if not beyond.any():
         return x
-    length = reach * (box[1] - box[0]) + 1e-12
-    return inside + length * np.arcsinh((x - inside) / length)
+    low, high = (np.broadcast_to(end, x.shape)[beyond] for end in box)
+    inside, length, reined = np.clip(x[beyond], low, high), reach * (high - low) + 1e-12, x.copy()
+    reined[beyond] = inside + length * np.arcsinh((x[beyond] - inside) / length)
+    return reined

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from simshot.data.rows import Array
+from simshot.regression.estimate import BLOCK_ROWS
 from simshot.regression.scaling import centre_and_scale
 
 MOST_LABELS = 300
@@ -47,7 +48,7 @@ class Yardstick:
 
     def predict(self, features: Array) -> Array:
         x = (features - self.centre) / self.scale
-        blocks = np.array_split(x, len(x) // 4096 + 1)
+        blocks = np.array_split(x, len(x) // BLOCK_ROWS + 1)
         return self.level + np.concatenate(
             [_similarity(each, self.points, self.length) @ self.weights for each in blocks]
         )
@@ -58,6 +59,9 @@ class Yardstick:
 
 
 def _similarity(a: Array, b: Array, length: float) -> Array:
-    products = a @ b.T / a.shape[1]
-    squares = (a**2).mean(axis=1)[:, None] + (b**2).mean(axis=1) - 2 * products
-    return 1 + products + 4 * np.exp(-squares / (2 * length**2))
+    products = a @ (b.T / a.shape[1])
+    if length == np.inf:
+        return products + 5
+    near = products - (a**2).mean(axis=1)[:, None] / 2  # −(a − b)² / 2
+    near -= (b**2).mean(axis=1) / 2
+    return 4 * np.exp(near / length**2) + products + 1

@@ -61,11 +61,8 @@ class _Units:
         self.white = np.column_stack([standard @ self.whitening, np.ones(len(y))]).astype(np.float32)
         basis, sizes, _ = np.linalg.svd(design, full_matrices=False)
         self.basis = np.ascontiguousarray(basis[:, sizes > np.sqrt(RIDGE) * sizes[0]])  # of the linear part
-        self.weights, self.target = weights, self._unexplained(y * weights)
+        self.weights, self.target = weights, y * weights - self.basis @ ((y * weights) @ self.basis)
         self.size = np.linalg.norm(self.target) + 1e-300
-
-    def _unexplained(self, values: Array) -> Array:
-        return values - self.basis @ (self.basis.T @ values)
 
     def fitted(self, units: int, iterations: int) -> tuple[Array, Array, Array]:
         rng = np.random.default_rng(0)
@@ -88,7 +85,7 @@ class _Units:
         explained = self.basis.T @ weighted
         gram = weighted.T @ weighted - explained.T @ explained + RIDGE * np.eye(activity.shape[1])
         outer = np.linalg.solve(gram, self.target @ weighted) / self.size
-        return outer, self._unexplained(weighted @ outer) - self.target / self.size
+        return outer, weighted @ outer - self.basis @ (explained @ outer) - self.target / self.size
 
     def _cost(self, point: Array) -> tuple[float, Array]:
         inner = point.reshape(self.white.shape[1], -1).astype(np.float32)  # enough here, and twice as quick
