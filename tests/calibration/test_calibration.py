@@ -72,6 +72,18 @@ def test_an_offset_that_a_parameter_takes_up_does_not_make_it_sure_and_wrong(off
     assert offset or found["high"] - found["low"] < 0.05
 
 
+def test_the_stages_of_a_calibration_simulate_no_case_twice():
+    asked = []
+
+    class Counting(Decay):
+        def steady(self, inputs, parameters):
+            asked.extend(zip(inputs["u"], *parameters.values(), strict=True))
+            return super().steady(inputs, parameters)
+
+    estimates(Counting(), measured(0), Calibrated)
+    assert len(asked) == len(set(asked)) > 1000
+
+
 def test_a_parameter_never_leaves_its_range():
     rows = measured(0)
     found = estimates(Decay(), replace(rows, y=rows.y * 1000))

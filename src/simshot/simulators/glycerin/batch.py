@@ -10,6 +10,10 @@ from simshot.data.rows import Array
 TOLERANCE = 1e-7  # on a step, relative to 1 + |value|
 MOST_STEPS = 60
 
+# glibc returns freed memory to the system unless it has seen a larger block freed (mallopt(3)). Fetching it
+# back in every pass would take a quarter of the time.
+np.empty(2**21)
+
 Cases = TypeVar("Cases", bound=tuple)
 Solved = TypeVar("Solved", bound=tuple)
 
