@@ -47,8 +47,8 @@ def timed(folder: Path, *command: object, environment: dict = ENVIRONMENT, statu
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(list(map(str, command)), cwd=folder, env=environment, stdout=log, stderr=log)
         while True:
-            try:
-                status = process.wait(timeout=1)
+            try:  # often at first, since a whole command may take under a second
+                status = process.wait(timeout=min(0.05 + (time.perf_counter() - started) / 20, 1))
                 break
             except psutil.TimeoutExpired:
                 with suppress(psutil.Error):
