@@ -2,9 +2,9 @@
 defaults:
   - _self_
   - simulator: none
+  - finetune: searched
   - model: auto
   - candidates: [plain, physics, neural, hybrid]
-  - finetune: searched
   - search: default
   - process: glycerin
   - experiment: null

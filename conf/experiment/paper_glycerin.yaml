@@ -10,6 +10,7 @@ network:
   ignore: [boilup, evaporator_heating] # leaves the paper's ten inputs
 pretrain: {reading_bias: 0}
 finetune:
+  lesson: 0
   rescale: false
   anchored: false
   space:

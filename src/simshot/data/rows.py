@@ -51,9 +51,7 @@ class Rows:
         y = np.full((count, len(process.outputs)), np.nan) if y is None else np.asarray(y, float)
         time = np.arange(count) * (process.step_s or 1.0) if time is None else np.asarray(time, float)
         run = np.zeros(count, int) if run is None else np.asarray(run)
-        index = np.arange(count)
-        first = np.maximum.accumulate(np.where(run != np.roll(run, 1), index, 0))
-        given = np.where((index - first < process.start_rows)[:, None], y, np.nan)
+        given = np.where((_positions(run) < process.start_rows)[:, None], y, np.nan)
         names = run if run_name is None else np.asarray(run_name)
         return cls(np.asarray(x, float), y, given, time, run, names)
 
@@ -67,6 +65,11 @@ class Rows:
     def runs(self) -> list[slice]:
         edges = [0, *(np.flatnonzero(np.diff(self.run)) + 1).tolist(), len(self)]
         return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+    @property
+    def position(self) -> Array:
+        """(rows,) how many rows of its run come before each."""
+        return _positions(self.run)
 
     @property
     def labelled(self) -> Array:
@@ -97,6 +100,11 @@ class Rows:
         for array in (self.x, self.y, self.given, self.time, np.diff(self.run) != 0):
             digest.update(np.where(np.isnan(array), np.inf, array).tobytes())
         return digest.hexdigest()[:16]
+
+
+def _positions(run: Array) -> Array:
+    index = np.arange(len(run))
+    return index - np.maximum.accumulate(np.where(run != np.roll(run, 1), index, 0))
 
 
 def write_rows(rows: Rows, process: Process, path: Path, **extra: Array) -> None:

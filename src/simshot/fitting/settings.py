@@ -82,6 +82,7 @@ class Finetune(TrainingSettings):
     rescale: bool
     anchored: bool
     extra_rows: NonNegativeInt
+    lesson: NonNegativeInt = 0
 
 
 class Search(Settings):

@@ -189,6 +189,10 @@ class Candidate(ABC):
         Raises FloatingPointError if the fit breaks down; the trial or the candidate then drops out.
         """
 
+    def prepared(self, train: Rows) -> Self:
+        """The same candidate, with the work done that all the trials on `train` share."""
+        return self
+
     def attempt(self, train: Rows, validation: Rows, choice: Choice, par: Mapping[int, float]) -> Outcome:
         """Try a choice, for a candidate with a search space. `par` is the loss to beat at each iteration."""
         raise NotImplementedError

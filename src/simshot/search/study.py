@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Mapping, MutableMapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -51,6 +52,10 @@ class Study:
     in_flight: int
     prune: bool
 
+    @cached_property
+    def _prepared(self) -> Candidate:
+        return self.candidate.prepared(self.train)
+
     def run(self, count: int, workers: Executor, progress: Progress) -> list[Trial]:
         space = distributions(self.candidate.search_space())
         study = optuna.create_study()
@@ -68,7 +73,7 @@ class Study:
             if number not in done:
                 told = [done[earlier] for earlier in range(number - self.in_flight + 1)]
                 task = (
-                    self.candidate,
+                    self._prepared,
                     self.train,
                     self.validation,
                     number,

@@ -29,7 +29,11 @@ def sweep_iterations(
             mse = np.average(errors[..., output], axis=0, weights=labels[:, output])
             r2[name] = 1 - mse / (np.nanvar(rows.targets[:, output]) or 1.0)
     iterations = list(curves[0][0])
-    best = np.sqrt(1 - np.array(list(r2.values()))).mean(axis=0).argmin()
+    loss = np.sqrt(1 - np.array(list(r2.values()))).mean(axis=0)
+    if iterations[0] == 0:  # the start is a model already: among so many counts, some beat it by chance
+        by_fold = np.sqrt(errors / np.nanvar(rows.targets, axis=0).clip(1e-300)).sum(axis=2)
+        loss[(by_fold > by_fold[:, :1]).any(axis=0)] = np.inf
+    best = loss.argmin()
     return {"iterations": iterations, "r2": r2, "chosen": iterations[best]}
 
 

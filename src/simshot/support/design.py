@@ -83,14 +83,27 @@ def simulate(
             f"{type(simulator).__name__} solved none of {len(cases)} cases. Check that the data is in the "
             "simulator's units, or narrow the ranges with support.widen=0."
         )
-    run, keep = cases.run, solved
+    return as_examples(process, replace(cases, x=x, y=y))[0], int((~solved).sum())
+
+
+def as_examples(process: Process, cases: Rows) -> tuple[Rows, Array]:
+    """The solved rows of a design as runs to learn from, and which of its rows those are.
+
+    To teach what measured starts say, every other run is picked up under way, and one in four has none.
+    """
+    run, keep = cases.run, np.asarray(np.isfinite(cases.y).all(axis=1))
     if process.traits.has_memory:
-        position = np.arange(len(cases)) - np.searchsorted(run, run)
-        if process.start_rows:  # to teach what measured starts say, every other run is picked up under way
-            keep = solved & ((run % 2 == 0) | (position >= process.memory_rows))
-        run = np.cumsum((position == 0) | ~np.roll(keep, 1))  # a failed row splits its run
-    kept = replace(cases, x=x, y=y, run=run)[keep]
-    return Rows.of(process, kept.x, kept.y, kept.time, kept.run, kept.run_name), int((~solved).sum())
+        if process.start_rows:
+            keep &= (run % 2 == 0) | (cases.position >= process.memory_rows)
+        run = np.cumsum((cases.position == 0) | ~np.roll(keep, 1))  # a failed row splits its run
+    kept = replace(cases, run=run)[keep]
+    rows = Rows.of(process, kept.x, kept.y, kept.time, kept.run, kept.run_name)
+    return replace(rows, given=np.where(starts_unmeasured(cases)[keep, None], np.nan, rows.given)), keep
+
+
+def starts_unmeasured(cases: Rows) -> Array:
+    """(rows,) of a design."""
+    return cases.run % 4 == 0
 
 
 def with_biased_readings(process: Process, rows: Rows, share: float, seed: int) -> Rows:

@@ -20,6 +20,7 @@ from simshot.models.training import run_trainer
 
 MOST_WINDOWS = 128  # in a batch; rows that stand alone are a window each
 MOST_VALIDATION_ROWS = 8192
+RISE = 0.03  # the share of the iterations in which an annealed rate rises
 GPU_WORK = 1e8  # multiplications in one batch below which launching GPU kernels is assumed to cost more
 
 
@@ -33,18 +34,28 @@ class Plan:
     optimiser: str
     batch_rows: int  # 1 means one labelled row an iteration
     check_every: int  # iterations in one Lightning step, after which validation is scored
-    anneal: bool = False  # lower the rate to zero along a cosine
+    anneal: bool = False  # raise the rate quickly, then lower it to zero along a cosine
     patience: float = math.inf  # iterations without a better validation loss
     anchored: bool = False  # L2 pulls towards the starting weights, not towards zero
     freeze: tuple[str, ...] = ()
+    may_stay: bool = False  # the starting weights are validated too, as iteration 0
     par: Mapping[int, float] = field(default_factory=dict)  # stop if the loss is worse at that iteration
 
 
 class Learner(LightningModule):
-    """Minimises half the mean squared error of the scaled outputs. Blank labels are masked."""
+    """Minimises half the mean squared error of the scaled outputs. Blank labels are masked.
+
+    With `doubts`, (rows, outputs) in the process's units, each error is measured in those instead.
+    """
 
     def __init__(
-        self, model: NetworkModel, train: Rows, validation: Rows | None, plan: Plan, seed: int
+        self,
+        model: NetworkModel,
+        train: Rows,
+        validation: Rows | None,
+        plan: Plan,
+        seed: int,
+        doubts: Array | None = None,
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
@@ -52,17 +63,21 @@ class Learner(LightningModule):
         torch.manual_seed(seed)
         self.network = model.build()
         self.skip = freeze(self.network, plan.freeze)
-        self.examples = self._examples(train, train.y, overlap=2)
-        self.held_out = self._examples(validation, validation.targets, overlap=1) if validation else None
+        weights = 1.0 if doubts is None else model.y_span / doubts
+        # Short windows put more of them in a batch. Validation sees what a prediction would.
+        self.examples = self._examples(train, train.y, weights, overlap=2)
+        self.held_out = (
+            self._examples(validation, validation.targets, 1.0, warm_up=model.warm_up) if validation else None
+        )
         self.curve: list[tuple[int, float]] = []  # (iteration, validation loss)
         self.errors: list[Array] = []  # (outputs,) mean squared validation error, in the process's units
         self.pruned = False
 
-    def _examples(self, rows: Rows, labels: Array, overlap: int) -> list[Tensor]:
-        """Features, labels and their mask, for the windows that have a label."""
-        index, predicts = windows(self.start.process, rows, overlap)
+    def _examples(self, rows: Rows, labels: Array, weights: Array | float, **cut: int) -> list[Tensor]:
+        """Features, labels and their weights (zero for a blank), for the windows that have a label."""
+        index, predicts = windows(self.start.process, rows, **cut)
         scaled = self.start.scaled_outputs(labels).astype(np.float32)
-        known = np.isfinite(scaled)[index] & predicts[..., None]
+        known = (np.isfinite(scaled) * weights)[index] * predicts[..., None]
         use = known.any(axis=(1, 2))
         if not use.any():
             raise FloatingPointError("no labels are left to learn from")
@@ -72,6 +87,8 @@ class Learner(LightningModule):
         return [x, torch.from_numpy(np.nan_to_num(scaled)[index]), torch.from_numpy(known[use]).float()]
 
     def learn(self, accelerator: str) -> NetworkModel:
+        if not self.plan.iterations:
+            return self.start
         if accelerator == "auto":
             work = min(self.plan.batch_rows, self.examples[1].numel()) * sum(
                 map(torch.numel, self.parameters())
@@ -88,7 +105,9 @@ class Learner(LightningModule):
         common: dict[str, Any] = {"lr": self.plan.learning_rate, "weight_decay": self.plan.l2}
         match self.plan.optimiser:
             case "adam":
-                return torch.optim.Adam(self.trainable, fused=True, **common)
+                # As the rate is annealed the gradients shrink fast, and a long average would lag behind.
+                betas = (0.9, 0.95 if self.plan.anneal else 0.999)
+                return torch.optim.Adam(self.trainable, betas=betas, fused=True, **common)
             case "rmsprop":
                 return torch.optim.RMSprop(self.trainable, foreach=True, **common)
             case (
@@ -102,6 +121,8 @@ class Learner(LightningModule):
     def on_fit_start(self) -> None:
         self.examples = [tensor.to(self.device) for tensor in self.examples]
         self.held_out = self.held_out and [tensor.to(self.device) for tensor in self.held_out]
+        if self.held_out and self.plan.may_stay:
+            self._validate(0, *self.held_out)
 
     def training_step(self, step: int, _: int) -> None:
         # A Lightning step costs as much as a small network's iteration, so each holds several.
@@ -110,9 +131,10 @@ class Learner(LightningModule):
         for iteration in range(step * plan.check_every, last):
             if plan.anneal:
                 share = (1 + math.cos(math.pi * iteration / plan.iterations)) / 2
+                share *= min((iteration + 1) / (RISE * plan.iterations), 1)
                 optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
             x, y, known = self._batch()
-            loss = ((self.network(x, self.skip) - y) * known).square().sum() / (2 * known.sum())
+            loss = ((self.network(x, self.skip) - y) * known).square().sum() / (2 * known.count_nonzero())
             optimiser.zero_grad()
             loss.backward()
             if plan.anchored:  # the optimiser adds l2 · weight, which makes this l2 · (weight − anchor)

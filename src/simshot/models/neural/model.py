@@ -14,6 +14,7 @@ from simshot.models.neural.windows import windows
 from simshot.process import Process
 
 MOST_STRETCH = 4.0
+WARM_UP = 2  # after one memory, a slow process still shows where it began
 ROWS_PER_PASS = 16384  # keeps the activations in cache, and memory flat
 
 
@@ -23,6 +24,8 @@ class NetworkModel(Model):
     x_range: Array  # (2, inputs) lowest and highest; an input with an empty range is not read
     y_range: Array  # (2, outputs)
     weights: dict[str, Array]
+    warm_up: int = 1  # memories of history before a prediction
+    keeps_start: bool = False  # whether every row is told the outputs with which its run began
 
     @classmethod
     def untrained(cls, process: Process, rows: Rows, shape: dict[str, Any], ignore: list[str]) -> Self:
@@ -30,7 +33,8 @@ class NetworkModel(Model):
         x = rows.coordinates(process)
         x_range = np.array([x.min(axis=0), x.max(axis=0)])
         x_range[:, [process.inputs.index(name) for name in ignore]] = 0
-        return cls(process, shape, x_range, np.array([np.fmin.reduce(rows.y), np.fmax.reduce(rows.y)]), {})
+        y_range = np.array([np.fmin.reduce(rows.y), np.fmax.reduce(rows.y)])
+        return cls(process, shape, x_range, y_range, {}, WARM_UP, keeps_start=True)
 
     def rescaled_to(self, rows: Rows) -> Self:
         """The same weights, with each output stretched and shifted to the mean and spread of its labels.
@@ -48,7 +52,7 @@ class NetworkModel(Model):
     def build(self) -> Network:
         """A new torch module, with this model's weights if it has any."""
         outputs = len(self.process.outputs)
-        inputs = self.x_range.shape[1] + 2 * outputs * bool(self.process.start_rows)
+        inputs = self.x_range.shape[1] + 2 * outputs * bool(self.process.start_rows) * (1 + self.keeps_start)
         memory = self.process.memory_rows * (self.process.traits.has_memory)
         network = Network(inputs=inputs, outputs=outputs, memory=memory, **self.shape)
         if self.weights:
@@ -78,12 +82,15 @@ class NetworkModel(Model):
             half_span > 0, half_span, np.inf
         )
         if self.process.start_rows:
-            x = np.hstack([x, np.nan_to_num(2 * self.scaled_outputs(rows.given)), np.isfinite(rows.given)])
+            start = np.hstack([np.nan_to_num(2 * self.scaled_outputs(rows.given)), np.isfinite(rows.given)])
+            x = np.hstack(
+                [x, start, start[np.arange(len(rows)) - rows.position]] if self.keeps_start else [x, start]
+            )
         return x.astype(np.float32)
 
     def predict(self, rows: Rows) -> Array:
         features = self.features(rows)
-        index, predicts = windows(self.process, rows)
+        index, predicts = windows(self.process, rows, warm_up=self.warm_up)
         scaled = np.empty(rows.given.shape)
         batch = max(ROWS_PER_PASS // index.shape[1], 1)
         with torch.inference_mode():

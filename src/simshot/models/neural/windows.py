@@ -6,15 +6,15 @@ from simshot.data.rows import Array, Rows
 from simshot.process import Process
 
 
-def windows(process: Process, rows: Rows, overlap: int = 1) -> tuple[Array, Array]:
+def windows(process: Process, rows: Rows, overlap: int = 1, warm_up: int = 1) -> tuple[Array, Array]:
     """Row numbers (windows, length), and which of those places give a prediction.
 
-    A window is two memories long and stays inside its run. Its first half only warms the state up, except at
+    A window stays inside its run. Its first half, of `warm_up` memories, only warms the state up, except at
     the start of a run. Each row is predicted by `overlap` windows. Rows of other kinds stand alone.
     """
     if not process.traits.has_memory:
         return np.arange(len(rows))[:, None], np.ones((len(rows), 1), bool)
-    memory = process.memory_rows
+    memory = warm_up * process.memory_rows
     stride = max(memory // overlap, 1)
     spans = [
         (start, run.start, run.stop)
