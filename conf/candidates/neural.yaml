@@ -2,7 +2,7 @@
 fsl_lstm:
   _target_: simshot.models.neural.finetuned.FineTuned
   needs_pretraining: true
-  auto: [table]
+  auto: false
   options: ${finetune}
 lstm: &scratch
   _target_: simshot.models.neural.scratch.Scratch

@@ -14,6 +14,8 @@ finetune:
   rescale: false
   anchored: false
   space:
+    learning_rate: {high: 0.05} # the paper's best is 0.0095
     l2: {low: 1.0e-8, high: 1.0e-3}
   batch_rows: 1
+  patience: 100
   freezings: {nothing: null} # some part is always frozen

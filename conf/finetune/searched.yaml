@@ -12,7 +12,7 @@ space:
 iterations: 500 # the most; the sweep picks the count
 batch_rows: 1536 # 1 means one labelled row an iteration
 check_every: 10
-patience: 100
+patience: 50
 lesson: 0 # iterations on the rows of the calibrated and corrected simulator, before the plant's
 rescale: true # first match each output's mean and spread to the plant's
 anchored: true # L2 pulls towards the pretrained weights, not towards zero

@@ -31,9 +31,8 @@ process:
     production: {role: output, unit: kg/h, physical: [0, null]} # Y1
     product_water: {role: output, unit: "%", physical: [0, 100]} # Y2, by mass
 
-candidates: # the paper's two networks contend here, whatever the data
+candidates: # the paper's network contends here, with both of its studies
   fsl_lstm: {auto: true}
-  lstm: {auto: true}
 
 query:
   builtin:

@@ -10,7 +10,6 @@ from simshot.process import Process
 from simshot.process.kinds import KINDS
 
 DERIVED = {"choices", "sweep", "varied", "fingerprint"}
-AUTO_CASES = (*KINDS, "table")
 
 
 def checked(values: dict[str, Any], choices: Mapping[str, str | None], sweep: bool = False) -> Config:
@@ -49,27 +48,26 @@ def _with_contenders(values: dict[str, Any]) -> dict[str, Any]:
             if isinstance(baselines := model.get("baselines"), list):
                 promoted = [name for name in BASELINES if entries.get(name, {}).get("auto") is True]
                 model = model | {"baselines": [name for name in baselines if name not in promoted]}
-            cases = [process.get("kind"), *["table"] * ("table" in (values.get("simulator") or ()))]
             names = [
                 name
                 for name, entry in entries.items()
-                if _in_auto(name, entry.get("auto", True), cases)
+                if _in_auto(name, entry.get("auto", True), process.get("kind"))
                 and name not in (model.get("baselines") or ())
             ]
             return values | {"model": model | {"contenders": names}}
     return values
 
 
-def _in_auto(name: str, auto: Any, cases: list[Any]) -> bool:
-    """`auto` is true, false, or a list of the cases in which it is true."""
+def _in_auto(name: str, auto: Any, kind: Any) -> bool:
+    """`auto` is true, false, or a list of the kinds of process for which it is true."""
     if isinstance(auto, bool):
         return auto
-    if not isinstance(auto, list) or not all(case in AUTO_CASES for case in auto):
+    if not isinstance(auto, list) or not all(each in list(KINDS) for each in auto):
         raise SimshotError(
-            f"candidates.{name}.auto takes true, false, or a list from [{', '.join(AUTO_CASES)}], "
+            f"candidates.{name}.auto takes true, false, or a list from [{', '.join(KINDS)}], "
             f"not {auto!r}."
         )
-    return any(case in auto for case in cases)
+    return kind in auto
 
 
 def _check_simulator(simulator: Mapping[str, Any]) -> None:

@@ -24,8 +24,9 @@ from simshot.models.base import Candidate, Choice, Space
 from simshot.runtime.progress import Progress
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
-FEWEST_PEERS = 4  # complete trials before any is pruned
+FEWEST_PEERS = 3  # complete trials before any is pruned
 GRACE = 0.15  # share of the iterations before any is pruned
+KEPT_SHARE = 0.25  # only the best trial is used, so one that is merely typical need not finish
 
 
 @dataclass(frozen=True)
@@ -146,14 +147,14 @@ def _attempt(
 
 
 def _par(told: list[Trial]) -> dict[int, float]:
-    """The median, over complete trials, of the best loss up to each iteration."""
+    """The lower quartile, over complete trials, of the best loss up to each iteration."""
     curves = [np.array(trial.curve) for trial in told if trial.state == "complete" and trial.curve]
     if len(curves) < FEWEST_PEERS:
         return {}
     iterations = max(curves, key=len)[:, 0]
     bests = [np.interp(iterations, curve[:, 0], np.minimum.accumulate(curve[:, 1])) for curve in curves]
-    medians = zip(iterations, np.median(bests, axis=0), strict=True)
-    return {int(iteration): float(loss) for iteration, loss in medians if iteration >= GRACE * iterations[-1]}
+    pars = zip(iterations, np.quantile(bests, KEPT_SHARE, axis=0), strict=True)
+    return {int(iteration): float(loss) for iteration, loss in pars if iteration >= GRACE * iterations[-1]}
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
