@@ -64,8 +64,7 @@ def _in_auto(name: str, auto: Any, kind: Any) -> bool:
         return auto
     if not isinstance(auto, list) or not all(each in list(KINDS) for each in auto):
         raise SimshotError(
-            f"candidates.{name}.auto takes true, false, or a list from [{', '.join(KINDS)}], "
-            f"not {auto!r}."
+            f"candidates.{name}.auto takes true, false, or a list from [{', '.join(KINDS)}], not {auto!r}."
         )
     return kind in auto
 
