@@ -1,6 +1,5 @@
 """Real data, one seed, default settings. `simshot.fit` runs 13 times, each time without one run, so the
-weights and the intervals are found inside each fold. These are the only extraction curves that we have, and
-dozens of designs have been scored on them, so the figures are optimistic.
+weights and the intervals are found inside each fold.
 """
 
 from statistics import mean

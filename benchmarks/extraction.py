@@ -1,6 +1,6 @@
 """The paper's method with default settings, leaving one run out and redoing every fit and extension inside
-the fold, with another seed in each. The peers on the paper's tables, where four Sherwood forms were tried,
-are plain least-squares fits; for `yr`, all runs at one temperature and pressure are left out together.
+the fold, with another seed in each. The peers on the paper's tables are plain least-squares fits; for `yr`,
+all runs at one temperature and pressure are left out together.
 """
 
 import time

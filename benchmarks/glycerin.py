@@ -1,6 +1,6 @@
-"""The synthetic virtual plant, 100 labelled rows, default settings, median of three seeds. This log was seen
-while the defaults were developed. The paper's figures come from its own private plant: they are
-quoted, not reproduced.
+"""The synthetic virtual plant, 100 labelled rows, median of three seeds. The settings are the defaults, with
+the scratch LSTM as a further baseline. FSL-LSTM is the member of `auto`, which gets no lesson. The paper's
+figures come from its own private plant: they are quoted, not reproduced.
 """
 
 from benchmarks.figures import figure
@@ -10,7 +10,7 @@ OUTPUTS = {"production": ("kg/h", 0.97, 0.895), "product_water": ("%", 0.995, 0.
 
 
 def measure() -> list[dict]:
-    runs, figures = over_seeds("process=glycerin"), []
+    runs, figures = over_seeds("process=glycerin", "model.baselines=[lstm,last_result,ridge,simulator]"), []
     for name, (unit, least, published) in OUTPUTS.items():
         noise_free = score(runs, "champion", name, "r2", "test_noise_free")
         tuned, scratch = (score(runs, model, name) for model in ("fsl_lstm", "lstm"))

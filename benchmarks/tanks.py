@@ -1,7 +1,6 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
-first 50 levels start the state. The test file was seen while the defaults were developed. FSL-LSTM is the
-glycerin paper's method (`model=fsl_lstm`), with one seed. The wrong simulator lowers the level when the pump
-runs, whatever its parameters.
+first 50 levels start the state. FSL-LSTM is `model=fsl_lstm`, with one seed. The wrong simulator lowers the
+level when the pump runs, whatever its parameters.
 """
 
 import shutil

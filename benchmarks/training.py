@@ -35,8 +35,12 @@ CHOICE = {"layers": 1, "nodes": 32, "learning_rate": 0.01, "l2": 0.0, "optimiser
 def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         folder = Path(name)
-        timed(folder, "simshot", "run", "model=fsl_lstm", "model.baselines=[]", "out=out")
-        job = Job(compose(["process=glycerin", "model=fsl_lstm"]), folder, folder / "out")
+        timed(
+            folder, "simshot", "run", "model=fsl_lstm", "model.baselines=[]", "finetune.lesson=0", "out=out"
+        )
+        job = Job(
+            compose(["process=glycerin", "model=fsl_lstm", "finetune.lesson=0"]), folder, folder / "out"
+        )
         return _one_fit(job, 8, 8) + _one_fit(job, 32, 24) + _searches(job)
 
 
@@ -120,6 +124,6 @@ def _searches(job: Job) -> list[dict]:
         )
     beside = f"{ours:.0f} s against {theirs:.0f} s"
     return [
-        figure("Both searches: speed over the stock stack's", theirs / ours, "×", least=5, peer=beside),
+        figure("Both searches: speed over the stock stack's", theirs / ours, "×", least=8, peer=beside),
         *figures,
     ]

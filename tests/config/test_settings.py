@@ -83,7 +83,8 @@ def test_another_option_sets_aside_the_values_written_for_the_old_one(write, cap
 
 def test_a_search_range_can_become_a_list_a_value_or_another_range(write):
     write("params.yaml", "network.sizes.nodes: {high: 9, low: 4}\nnetwork.rates.l2: {low: 0.0, high: 0.1}")
-    for config in (compose(["network.sizes.layers=[1,3]"]), *swept("network.sizes.layers=[1,3]")):
+    overrides = ["model=lstm", "network.sizes.layers=[1,3]"]
+    for config in (compose(overrides), *swept(*overrides)):
         space = config.candidates["lstm"]["space"]
         assert (space["layers"], space["nodes"]) == ([1, 3], {"low": 4, "high": 9})
         assert space["l2"] == {"low": 0, "high": 0.1}
@@ -181,9 +182,9 @@ def test_every_option_composes_and_builds_its_candidates(folder, group, option):
 def test_a_stock_baseline_contends_when_asked_to():
     model = compose(["candidates.ridge.auto=true"]).model
     assert "ridge" in model.contenders and list(model.baselines) == ["last_result", "simulator"]
-    # Glycerin asks for `lstm`, but the user's own list of baselines comes first.
-    model = compose(["model.baselines=[lstm]"]).model
-    assert "lstm" not in model.contenders and "ridge" in model.contenders
+    # Glycerin asks for `fsl_lstm`, but the user's own list of baselines comes first.
+    model = compose(["model.baselines=[fsl_lstm]"]).model
+    assert "fsl_lstm" not in model.contenders and "ridge" in model.contenders
 
 
 def test_the_page_on_settings_names_every_key_and_option():

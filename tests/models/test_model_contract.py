@@ -18,6 +18,7 @@ from simshot.support.design import design, simulate
 SETTINGS = {"scratch.iterations": 60, "finetune.iterations": 60, "model.contenders": built_in_candidates()}
 ENTRIES = compose_in_memory(SETTINGS, None).candidates
 ENTRIES["augmented"] = ENTRIES["fsl_lstm"] | {"extra_rows": 640}
+ENTRIES["taught"] = ENTRIES["fsl_lstm"] | {"lesson": 40}
 
 
 @pytest.fixture(scope="module")

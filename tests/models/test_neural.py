@@ -88,3 +88,27 @@ def test_anchored_l2_holds_weights_near_the_pretrained_ones(context, tank_log, c
         )
 
     assert moved(anchored=True) < 0.2 * moved(anchored=False)
+
+
+def test_a_lesson_makes_a_few_labels_go_further(context, tank_log, choice, training):
+    rows, early = tank_log[2], np.arange(240) < 60
+
+    def later_error(lesson):
+        candidate = FineTuned(context, freeze=[], freezings={}, rescale=True, lesson=lesson, **training)
+        model = candidate.fit(rows[early], choice | {"learning_rate": 0.001, "iterations": 10})
+        return np.sqrt(np.nanmean((model.predict(rows) - rows.y)[~early] ** 2))
+
+    assert later_error(400) < 0.5 * later_error(0)
+
+
+def test_a_lesson_leaves_what_the_user_froze(context, tank_log, choice, training):
+    candidate = FineTuned(context, freeze=["layers"], freezings={}, lesson=20, **training)
+    tuned = candidate.fit(tank_log[2], choice | {"iterations": 0})
+    for name, before in context.pretrained.weights.items():
+        assert np.array_equal(tuned.weights[name], before) == name.startswith("layers"), name
+
+
+def test_a_network_still_knows_how_its_run_began_after_many_windows(context, tank_log):
+    rows = tank_log[2]
+    other = replace(rows, given=rows.given + 1)
+    assert context.pretrained.predict(rows)[-1] != context.pretrained.predict(other)[-1]

@@ -24,7 +24,7 @@ def test_smoke_in_an_empty_folder_writes_the_promised_files(project):
     assert all((out / name).stat().st_size for name in RESULTS)
     assert (project / "mlflow.db").is_file()
     metrics = project.read(out / "metrics.json")
-    assert {metrics["champion"], "fsl_lstm", "lstm"} <= metrics["test"].keys()
+    assert {metrics["champion"], "fsl_lstm", "residual"} <= metrics["test"].keys()
     for outputs in metrics["test"].values():
         assert list(outputs) == ["production", "product_water"]
         for score in outputs.values():

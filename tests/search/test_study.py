@@ -83,3 +83,18 @@ def test_the_sweep_picks_the_count_with_the_best_validation_r2(bowl, tank_log):
     sweep = sweep_iterations(bowl(), {}, rows, folds(process, rows, 3), InProcess())
     assert sweep["chosen"] == 20
     assert sweep["r2"]["level_V"][1] == pytest.approx(1 - 0.1 / np.nanvar(rows.targets))
+
+
+@pytest.mark.parametrize(("last_folds_error", "chosen"), [(0.9, 10), (1.1, 0)])
+def test_a_model_that_may_stay_is_trained_on_only_if_every_fold_gains(
+    bowl, tank_log, last_folds_error, chosen
+):
+    process, _, rows = tank_log
+
+    class Taught(Bowl):
+        def sweep(self, train, validation, choice):
+            is_last = validation.labelled[-2]
+            return {0: np.array([1.0]), 10: np.array([last_folds_error if is_last else 0.1])}
+
+    sweep = sweep_iterations(Taught(bowl().context), {}, rows, folds(process, rows, 3), InProcess())
+    assert sweep["chosen"] == chosen

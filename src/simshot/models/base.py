@@ -36,10 +36,14 @@ class Model(ABC):
     def predict(self, rows: Rows) -> Array:
         """(rows, outputs) from inputs and `rows.given` alone; NaN where it cannot compute."""
 
+    @property
+    def settling_rows(self) -> int:
+        return self.process.settling_rows
+
     def settle(self, x: Array, time: float = 0.0) -> Array:
         """(cases, outputs) after holding each row of inputs until settled, or a curve until `time` s."""
         cases = len(x)
-        hold = self.process.settling_rows
+        hold = self.settling_rows
         times = np.tile(time + np.arange(hold) * (self.process.step_s or 0.0), cases)
         rows = Rows.of(self.process, x.repeat(hold, axis=0), time=times, run=np.arange(cases).repeat(hold))
         return self.predict(rows)[hold - 1 :: hold]

@@ -39,16 +39,12 @@ class FineTuned(Scratch):
         return self.space if self.freeze is not None else {**self.space, "frozen": options}
 
     def prepared(self, train: Rows) -> Self:
-        context = self.context
-        if (
-            self.is_taught
-            or not self.lesson
-            or Residual(context).obstacle()
-            or Residual(context).obstacle_in(train)
-        ):
+        context, teacher = self.context, Residual(self.context)
+        if self.is_taught or not self.lesson or teacher.obstacle() or teacher.obstacle_in(train):
             return self
         assert isinstance(context.pretrained, NetworkModel)
-        network = taught(context, context.pretrained.rescaled_to(train), train, self.lesson)
+        start = context.pretrained.rescaled_to(train)
+        network = taught(context, start, train, self.lesson, _names(self.freeze))
         return replace(self, context=replace(context, pretrained=network, memo={}), is_taught=True)
 
     def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
@@ -58,8 +54,9 @@ class FineTuned(Scratch):
 
     def plan(self, choice: Choice) -> Plan:
         parts = self.freeze if self.freeze is not None else self.freezings[choice["frozen"]]
-        freeze = (parts,) if isinstance(parts, str) else tuple(parts or ())
-        return replace(super().plan(choice), freeze=freeze, anchored=self.anchored, may_stay=self.is_taught)
+        return replace(
+            super().plan(choice), freeze=_names(parts), anchored=self.anchored, may_stay=self.is_taught
+        )
 
     def learner(self, train: Rows, validation: Rows | None, choice: Choice, **changes: Any) -> Learner:
         if (prepared := self.prepared(train)) is not self:
@@ -67,3 +64,7 @@ class FineTuned(Scratch):
         if self.extra_rows:
             train = with_corrected_rows(self.context, train, self.extra_rows)
         return super().learner(train, validation, choice, **changes)
+
+
+def _names(parts: str | list[str] | None) -> tuple[str, ...]:
+    return (parts,) if isinstance(parts, str) else tuple(parts or ())

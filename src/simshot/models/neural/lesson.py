@@ -24,7 +24,9 @@ LEARNING_RATE, BATCH_ROWS = 0.02, 1536
 START_SCATTER = 0.2  # of the labels' spread
 
 
-def taught(context: Context, network: NetworkModel, train: Rows, iterations: int) -> NetworkModel:
+def taught(
+    context: Context, network: NetworkModel, train: Rows, iterations: int, freeze: tuple[str, ...]
+) -> NetworkModel:
     process, teacher = context.process, Residual(context).fit(train, {})
     assert isinstance(teacher, ResidualModel)
     count = (
@@ -38,7 +40,14 @@ def taught(context: Context, network: NetworkModel, train: Rows, iterations: int
     # Where the teacher is least sure its values are wildest, and would take up the whole network.
     variance = np.fmax(belief.variance[kept], np.nanmedian(belief.variance, axis=0))
     plan = Plan(
-        iterations, LEARNING_RATE, 0.0, "adam", BATCH_ROWS, check_every=iterations // 10 + 1, anneal=True
+        iterations,
+        LEARNING_RATE,
+        0.0,
+        "adam",
+        BATCH_ROWS,
+        check_every=iterations // 10 + 1,
+        anneal=True,
+        freeze=freeze,
     )
     return Learner(network, rows, None, plan, context.seed, np.sqrt(variance)).learn(context.accelerator)
 

@@ -64,6 +64,10 @@ class NetworkModel(Model):
         return self.build().eval().requires_grad_(False)
 
     @property
+    def settling_rows(self) -> int:
+        return super().settling_rows * (self.warm_up if self.process.traits.has_memory else 1)
+
+    @property
     def y_span(self) -> Array:
         span = self.y_range[1] - self.y_range[0]
         return np.where(span > 0, span, 1.0)
