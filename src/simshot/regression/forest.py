@@ -55,8 +55,9 @@ class Forest:
     def estimate(self, features: Array, index: Array, joint: bool) -> Estimate:
         features = features[index].astype(np.float32)  # as the thresholds were chosen
         nodes = np.broadcast_to(self.roots, (len(features), len(self.roots)))
+        row_starts = features.shape[1] * np.arange(len(features))[:, None]
         for _ in range(self.depth):
-            right = np.take_along_axis(features, self.feature[nodes], axis=1) > self.threshold[nodes]
+            right = features.take(row_starts + self.feature.take(nodes)) > self.threshold.take(nodes)
             nodes = self.children.take(2 * nodes + right)
         values = self.value[nodes]
         mean = values.mean(axis=1)

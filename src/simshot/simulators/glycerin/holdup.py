@@ -4,6 +4,8 @@ import numpy as np
 
 from simshot.data.rows import Array
 
+FORGOTTEN = 1e-20  # a share of the past that rounding would lose anyway
+
 
 def lag(inflow: Array, time: Array, time_constant: Array | float) -> Array:
     """Solve τ dy/dt = inflow - y exactly, from a settled start, for an inflow that holds between rows.
@@ -22,7 +24,7 @@ def lag(inflow: Array, time: Array, time_constant: Array | float) -> Array:
 
     # Composing the maps in doubling spans takes log2(rows) passes, not one a row (Hillis and Steele, 1986).
     span = 1
-    while span < time.shape[1]:
+    while not (decay[:, span:] < FORGOTTEN).all():
         state[..., span:] += decay[:, span:] * state[..., :-span]
         decay[:, span:] = decay[:, span:] * decay[:, :-span]
         span *= 2
