@@ -98,3 +98,24 @@ def test_a_model_that_may_stay_is_trained_on_only_if_every_fold_gains(
 
     sweep = sweep_iterations(Taught(bowl().context), {}, rows, folds(process, rows, 3), InProcess())
     assert sweep["chosen"] == chosen
+
+
+def test_the_sweep_keeps_to_the_counts_that_every_fold_has(bowl, tank_log):
+    process, _, rows = tank_log
+
+    class PartlyTaught(Bowl):
+        def sweep(self, train, validation, choice):
+            curve = super().sweep(train, validation, choice)
+            return curve if validation.labelled[-2] else {0: np.array([0.01]), **curve}
+
+    sweep = sweep_iterations(PartlyTaught(bowl().context), {}, rows, folds(process, rows, 3), InProcess())
+    assert (sweep["iterations"], sweep["chosen"]) == ([10, 20, 30], 20)
+
+
+def test_a_search_whose_shared_work_breaks_down_says_why(run, bowl):
+    class Broken(Bowl):
+        def prepared(self, train):
+            raise FloatingPointError("its lesson failed")
+
+    with pytest.raises(SimshotError, match="bowl cannot be searched, because its lesson failed"):
+        run(Broken(bowl().context), "a", 3, InProcess())

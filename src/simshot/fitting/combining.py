@@ -12,7 +12,6 @@ from simshot.data.correlation import independent_count
 from simshot.data.rows import Array, Rows
 from simshot.fitting.validation import Comparison, Validated
 from simshot.models.average import AverageModel, average
-from simshot.regression.history import ages
 
 AVERAGE = "average"
 TEMPERING = 0.4
@@ -31,7 +30,7 @@ def combined(comparison: Comparison, plausibility: Mapping[str, float]) -> Valid
         np.where(np.isfinite(errors), errors, _means(rows.targets)) - rows.targets
     )  # a blank guesses the mean
     if comparison.process.traits.has_memory:  # in a run's first rows, all suffer alike from its unknown past
-        errors *= np.minimum((ages(rows) + 1) / comparison.process.memory_rows, 1)[:, None]
+        errors *= np.minimum((rows.position + 1) / comparison.process.memory_rows, 1)[:, None]
     prior = np.array(list(plausibility.values()))
 
     def weights_from(use: Array) -> Array:

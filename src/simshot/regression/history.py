@@ -42,16 +42,10 @@ def lagged(rows: Rows, columns: Array, lag_rows: float) -> Array:
     return result
 
 
-def ages(rows: Rows) -> Array:
-    """(rows,) how many rows of its run come before each."""
-    index = np.arange(len(rows))
-    return index - np.maximum.accumulate(np.where(rows.run != np.roll(rows.run, 1), index, 0))
-
-
 def reaching(process: Process, rows: Rows, wanted: Array) -> slice:
     """The stretch that a model must be shown, to predict the (rows,) `wanted` ones."""
     first, last = np.flatnonzero(wanted)[[0, -1]].tolist()
-    age = int(ages(rows)[first])
+    age = int(rows.position[first])
     needs_start = process.start_rows or process.traits.time_is_input
     return slice(first - (age if needs_start else min(age, FORGOTTEN * (process.history_rows - 1))), last + 1)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
-from simshot.regression.history import MovingMeans, ages, spans, with_history
+from simshot.regression.history import MovingMeans, spans, with_history
 from simshot.regression.scaling import centre_and_scale, reined_in
 
 LOWEST_LEVEL = 0.05  # as a share of the base's usual size: errors do not vanish where the base does
@@ -41,7 +41,7 @@ class Record:
             columns = np.column_stack([columns, np.sqrt(np.abs(rows.time))])
         self.columns, self.state, self.means = columns.shape[1], columns, None
         if process.traits.has_memory:
-            age = ages(rows)
+            age = rows.position
             self.state, self.means = (
                 with_history(process, rows, columns),
                 MovingMeans(columns, age, self.spans),

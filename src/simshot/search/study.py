@@ -55,7 +55,10 @@ class Study:
 
     @cached_property
     def _prepared(self) -> Candidate:
-        return self.candidate.prepared(self.train)
+        try:
+            return self.candidate.prepared(self.train)
+        except FloatingPointError as error:
+            raise SimshotError(f"{self.name} cannot be searched, because {error}.") from error
 
     def run(self, count: int, workers: Executor, progress: Progress) -> list[Trial]:
         space = distributions(self.candidate.search_space())

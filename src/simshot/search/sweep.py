@@ -22,13 +22,14 @@ def sweep_iterations(
     if not curves:
         return None
     labels = np.array([np.isfinite(rows.targets[held]).sum(axis=0) for _, held in curves])
-    errors = np.nan_to_num([list(curve.values()) for curve, _ in curves])  # (folds, iterations, outputs)
+    iterations = sorted(set.intersection(*(set(curve) for curve, _ in curves)))
+    # (folds, iterations, outputs)
+    errors = np.nan_to_num([[curve[count] for count in iterations] for curve, _ in curves])
     r2 = {}
     for output, name in enumerate(candidate.context.process.outputs):
         if labels[:, output].any():
             mse = np.average(errors[..., output], axis=0, weights=labels[:, output])
             r2[name] = 1 - mse / (np.nanvar(rows.targets[:, output]) or 1.0)
-    iterations = list(curves[0][0])
     loss = np.sqrt(1 - np.array(list(r2.values()))).mean(axis=0)
     if iterations[0] == 0:  # the start is a model already: among so many counts, some beat it by chance
         by_fold = np.sqrt(errors / np.nanvar(rows.targets, axis=0).clip(1e-300)).sum(axis=2)
@@ -40,5 +41,5 @@ def sweep_iterations(
 def _one_fold(candidate: Candidate, train: Rows, validation: Rows, choice: Choice) -> dict[int, Array]:
     try:
         return candidate.sweep(train, validation, choice)
-    except FloatingPointError:
+    except (FloatingPointError, np.linalg.LinAlgError):
         return {}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+
 from simshot.data.rows import Rows
 from simshot.models.base import Choice, Space
 from simshot.models.neural.augment import with_corrected_rows
@@ -44,7 +46,12 @@ class FineTuned(Scratch):
             return self
         assert isinstance(context.pretrained, NetworkModel)
         start = context.pretrained.rescaled_to(train)
-        network = taught(context, start, train, self.lesson, _names(self.freeze))
+        try:
+            network = taught(context, start, train, self.lesson, _names(self.freeze))
+        except (FloatingPointError, np.linalg.LinAlgError) as error:
+            raise FloatingPointError(
+                f"its lesson failed ({error}); finetune.lesson=0 leaves it out"
+            ) from error
         return replace(self, context=replace(context, pretrained=network, memo={}), is_taught=True)
 
     def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:

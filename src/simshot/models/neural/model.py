@@ -87,9 +87,9 @@ class NetworkModel(Model):
         )
         if self.process.start_rows:
             start = np.hstack([np.nan_to_num(2 * self.scaled_outputs(rows.given)), np.isfinite(rows.given)])
-            x = np.hstack(
-                [x, start, start[np.arange(len(rows)) - rows.position]] if self.keeps_start else [x, start]
-            )
+            x = np.hstack([x, start])
+            if self.keeps_start:  # within the known range, or one wild start would spoil the whole run
+                x = np.hstack([x, start[np.arange(len(rows)) - rows.position].clip(-1, 1)])
         return x.astype(np.float32)
 
     def predict(self, rows: Rows) -> Array:

@@ -13,7 +13,6 @@ from simshot.operating.update.records import matched_records
 from simshot.predictor.labels import ABSENT
 from simshot.predictor.twins import equal, repeated, twins
 from simshot.process import Process
-from simshot.regression.history import ages
 
 
 @dataclass(frozen=True)
@@ -120,4 +119,4 @@ def _with_runs(process: Process, rows: Rows) -> Rows:
     if process.traits.has_memory and process.step_s:
         starts |= np.diff(rows.time) > 1.5 * process.step_s
     rows = replace(rows, run=np.append(0, np.cumsum(starts)))
-    return replace(rows, given=np.where(ages(rows)[:, None] < process.start_rows, rows.given, np.nan))
+    return replace(rows, given=np.where(rows.position[:, None] < process.start_rows, rows.given, np.nan))
