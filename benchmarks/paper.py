@@ -1,7 +1,7 @@
 """`experiment=paper_glycerin` in full on the synthetic plant: 100 labels, 50 trials in every study, and
 seeds 0 to 4. Each figure is the median test RMSE, with every seed's beside it. Each departure is added alone
-to the paper's protocol, and `model=fsl_lstm` has them all. The paper's R² are of its own private plant: they
-are quoted, not reproduced.
+to the paper's protocol, for seeds 0 to 2, and `model=fsl_lstm` has them all. The paper's R² are of its own
+private plant: they are quoted, not reproduced.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.figures import figure
 from benchmarks.runs import metrics, run, score
 
-SEEDS = range(5)
 UNITS = {"production": "kg/h", "product_water": "%"}
 PUBLISHED = {
     "fsl_lstm": (0.895, 0.995),
@@ -33,8 +32,8 @@ DEPARTURES = {
 
 
 def measure() -> list[dict]:
-    faithful = _over_seeds(PAPER)
-    departed = {name: _over_seeds(*settings, ALONE) for name, settings in DEPARTURES.items()}
+    faithful = _over_seeds(5, PAPER)
+    departed = {name: _over_seeds(3, *settings, ALONE) for name, settings in DEPARTURES.items()}
     figures = []
     for index, output in enumerate(UNITS):
         for model, published in PUBLISHED.items():
@@ -45,9 +44,11 @@ def measure() -> list[dict]:
     return figures
 
 
-def _over_seeds(*settings: str) -> list[dict]:
+def _over_seeds(count: int, *settings: str) -> list[dict]:
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(lambda seed: metrics(run(*settings, f"seed={seed}", "workers.count=1")), SEEDS))
+        return list(
+            pool.map(lambda seed: metrics(run(*settings, f"seed={seed}", "workers.count=1")), range(count))
+        )
 
 
 def _error(what: str, runs: list[dict], model: str, output: str, remark: str = "") -> dict:

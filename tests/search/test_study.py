@@ -119,3 +119,12 @@ def test_a_search_whose_shared_work_breaks_down_says_why(run, bowl):
 
     with pytest.raises(SimshotError, match="bowl cannot be searched, because its lesson failed"):
         run(Broken(bowl().context), "a", 3, InProcess())
+
+
+def test_a_search_begins_with_the_part_of_the_first_choice_that_its_space_holds(run, bowl):
+    class Hinted(Bowl):
+        def first_choice(self):
+            return {"x": 0.3, "kind": "c"}
+
+    (trial,) = run(Hinted(bowl().context), "a", 1, InProcess())
+    assert trial.choice["x"] == 0.3 and trial.choice["kind"] in ("a", "b")

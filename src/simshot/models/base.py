@@ -186,6 +186,10 @@ class Candidate(ABC):
     def search_space(self) -> Space:
         return {}
 
+    def first_choice(self) -> Choice:
+        """Settings that usually do well. The search begins with those that lie in its space."""
+        return {}
+
     @abstractmethod
     def fit(self, train: Rows, choice: Choice) -> Model:
         """Learn from the labels of `train`. The same rows, choice and seed give the same model.

@@ -70,6 +70,9 @@ class Study:
         def start(number: int) -> None:
             if number in done:
                 study.enqueue_trial(done[number].choice)
+            elif number == 0:
+                first = self.candidate.first_choice().items()
+                study.enqueue_trial({name: value for name, value in first if _holds(space[name], value)})
             seed = int(np.random.SeedSequence([self.candidate.context.seed, number]).generate_state(1)[0])
             with warnings.catch_warnings(action="ignore"):
                 study.sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=self.random_trials)
@@ -147,6 +150,12 @@ def _attempt(
         started,
         time.time() - started,
     )
+
+
+def _holds(distribution: Any, value: Any) -> bool:
+    if isinstance(distribution, CategoricalDistribution):
+        return value in distribution.choices
+    return distribution.low <= value <= distribution.high
 
 
 def _par(told: list[Trial]) -> dict[int, float]:

@@ -16,6 +16,8 @@ ARCHITECTURES = {
     "fnn": "a feedforward network",
     "narx": "a network that feeds back its own predictions",
 }
+# A high annealed rate lags at first and wins at the end, so a search that prunes would not find it.
+BOLD_START = {"layers": 2, "nodes": 32, "learning_rate": 0.03, "l2": 1e-8, "optimiser": "adam"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,9 @@ class Scratch(Candidate):
 
     def search_space(self) -> Space:
         return self.space
+
+    def first_choice(self) -> Choice:
+        return BOLD_START if self.anneal else {}
 
     def starting_model(self, train: Rows, choice: Choice) -> NetworkModel:
         process = self.context.process
