@@ -114,7 +114,10 @@ def test_a_network_still_knows_how_its_run_began_after_many_windows(context, tan
     assert context.pretrained.predict(rows)[-1] != context.pretrained.predict(other)[-1]
 
 
-def test_a_wild_start_counts_later_only_as_one_at_the_edge_of_the_known_range(context, tank_log):
+def test_a_wild_start_counts_later_only_as_one_just_beyond_the_known_range(context, tank_log):
     rows, network = tank_log[2], context.pretrained
-    edge, wild = (replace(rows, given=0 * rows.given + level) for level in (network.y_range[1], 9999))
+    edge, wild = (
+        replace(rows, given=0 * rows.given + level)
+        for level in (network.y_range[1] + network.y_span / 4, 9999)
+    )
     assert_allclose(network.predict(wild)[100:], network.predict(edge)[100:], rtol=1e-5)

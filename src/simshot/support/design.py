@@ -83,11 +83,11 @@ def simulate(
             f"{type(simulator).__name__} solved none of {len(cases)} cases. Check that the data is in the "
             "simulator's units, or narrow the ranges with support.widen=0."
         )
-    return as_examples(process, replace(cases, x=x, y=y))[0], int((~solved).sum())
+    return as_examples(process, replace(cases, x=x, y=y)), int((~solved).sum())
 
 
-def as_examples(process: Process, cases: Rows) -> tuple[Rows, Array]:
-    """The solved rows of a design as runs to learn from, and which of its rows those are.
+def as_examples(process: Process, cases: Rows) -> Rows:
+    """The solved rows of a design as runs to learn from.
 
     To teach what measured starts say, every other run is picked up under way, and one in four has none.
     """
@@ -98,7 +98,7 @@ def as_examples(process: Process, cases: Rows) -> tuple[Rows, Array]:
         run = np.cumsum((cases.position == 0) | ~np.roll(keep, 1))  # a failed row splits its run
     kept = replace(cases, run=run)[keep]
     rows = Rows.of(process, kept.x, kept.y, kept.time, kept.run, kept.run_name)
-    return replace(rows, given=np.where(starts_unmeasured(cases)[keep, None], np.nan, rows.given)), keep
+    return replace(rows, given=np.where(starts_unmeasured(cases)[keep, None], np.nan, rows.given))
 
 
 def starts_unmeasured(cases: Rows) -> Array:

@@ -19,7 +19,7 @@ from simshot.simulators.replay import replay, simulated_readings
 from simshot.support.design import MEMORIES_PER_RUN, as_examples, starts_unmeasured
 from simshot.support.resembling import resembling
 
-STEADY_ROWS, DYNAMIC_RUNS = 3000, 64
+STEADY_ROWS, DYNAMIC_RUNS = 3000, 128
 LEARNING_RATE, BATCH_ROWS = 0.02, 1536
 START_SCATTER = 0.2  # of the labels' spread
 
@@ -34,11 +34,14 @@ def taught(
     )
     cases = resembling(process, train, context.bounds, count, context.seed)
     rng = np.random.default_rng(context.seed)
-    cases = _with_readings(teacher, _with_starts(process, cases, train, rng), train, rng)
+    cases = _with_starts(process, cases, train, rng)
+    if process.start_rows > 1:  # several measured rows must follow each other as the process would
+        cases = as_examples(process, replace(cases, y=teacher.base.predict(cases))).keeping_labels(False)
+    cases = _with_readings(teacher, cases, train, rng)
     belief = teacher.belief(Question(cases))
-    rows, kept = as_examples(process, replace(cases, y=belief.mean))
+    rows = replace(cases, y=belief.mean)
     # Where the teacher is least sure its values are wildest, and would take up the whole network.
-    variance = np.fmax(belief.variance[kept], np.nanmedian(belief.variance, axis=0))
+    variance = np.fmax(belief.variance, np.nanmedian(belief.variance, axis=0))
     plan = Plan(
         iterations,
         LEARNING_RATE,

@@ -14,6 +14,7 @@ from simshot.models.neural.windows import windows
 from simshot.process import Process
 
 MOST_STRETCH = 4.0
+FARTHEST_START = 1.5  # in half-ranges from the middle: a run often begins just beyond what follows
 WARM_UP = 2  # after one memory, a slow process still shows where it began
 ROWS_PER_PASS = 16384  # keeps the activations in cache, and memory flat
 
@@ -88,8 +89,10 @@ class NetworkModel(Model):
         if self.process.start_rows:
             start = np.hstack([np.nan_to_num(2 * self.scaled_outputs(rows.given)), np.isfinite(rows.given)])
             x = np.hstack([x, start])
-            if self.keeps_start:  # within the known range, or one wild start would spoil the whole run
-                x = np.hstack([x, start[np.arange(len(rows)) - rows.position].clip(-1, 1)])
+            if self.keeps_start:  # near the known range, or one wild start would spoil the whole run
+                x = np.hstack(
+                    [x, start[np.arange(len(rows)) - rows.position].clip(-FARTHEST_START, FARTHEST_START)]
+                )
         return x.astype(np.float32)
 
     def predict(self, rows: Rows) -> Array:
