@@ -1,7 +1,6 @@
 """Wall time of whole commands on two cores, in a new project with the default glycerin process. Memory is the
 most that all of a command's processes held at once. A command that takes under five seconds is the median of
-five. The files are synthetic logs that continue the training log, with both results in every twelfth row. The
-large model is the default one, updated with the large log.
+five. The files are synthetic logs that continue the training log, with both results in every twelfth row.
 """
 
 import sys
@@ -59,7 +58,6 @@ def each_command(project: Path) -> list[dict]:
     large_update = timed(project, "simshot", "update", MODEL, "large.csv", "--output", "large_model").seconds
     small, large = (f"{hours * ROWS_PER_HOUR:,} rows" for hours in (SMALL_HOURS, LARGE_HOURS))
     logs = {small: "small.csv", large: "large.csv"}
-    models = {"the default model": MODEL, "the large model": "large_model"}
 
     def seconds(line: str) -> float:
         return _seconds(project, "simshot", *line.split())
@@ -81,8 +79,8 @@ def each_command(project: Path) -> list[dict]:
         pair("`simshot check`", f"check {MODEL} {{}}", logs),
         figure(f"`simshot update`, {small}", small_update, "s", peer=f"{large}: {large_update:.3g} s"),
         pair("`simshot suggest`", f"suggest {MODEL} --count {{}} --output NEW.csv", {"3 tests": 3, "30": 30}),
-        pair("`simshot export` to ONNX", "export {} --output NEW.onnx", models),
-        pair("`simshot export` to a workbook", "export {} --output NEW.xlsx", models),
+        figure("`simshot export` to ONNX", seconds(f"export {MODEL} --output NEW.onnx"), "s"),
+        figure("`simshot export` to a workbook", seconds(f"export {MODEL} --output NEW.xlsx"), "s"),
         pair("`simshot design`", "design --cases {} --output NEW.csv", {"200 cases": 200, "20,000": 20_000}),
     ]
 
