@@ -93,7 +93,8 @@ def test_impossible_settings_are_refused_by_name(settings, named):
         Extraction(**{"bed": BED} | settings)
 
 
-def test_loading_coolprop_prints_nothing_and_leaves_standard_output_open():
+def test_loading_coolprop_prints_nothing_and_leaves_standard_output_open(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     code = (
         "from simshot.simulators.extraction import co2; print(co2.density_and_viscosity(313, 100)[0].round())"
     )

@@ -1,5 +1,6 @@
 """Density and viscosity of dense carbon dioxide, from CoolProp."""
 
+import ctypes
 import os
 from functools import cache, lru_cache
 from threading import Lock
@@ -53,6 +54,8 @@ def _import_quickly() -> Any:
         os.dup2(nowhere, 1)
         from CoolProp import CoolProp
     finally:
+        # Into a pipe or a file, C would hold the announcement back until the program ends.
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
         os.dup2(stdout, 1)
         os.close(stdout)
         os.close(nowhere)
