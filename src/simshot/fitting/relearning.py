@@ -13,7 +13,7 @@ from simshot.calibration.revision import revised_calibration, revised_fit
 from simshot.data.rows import Rows
 from simshot.fitting.settings import FitSettings
 from simshot.models.amended import Amended, Correction
-from simshot.models.base import Candidate, Context, Model
+from simshot.models.base import BREAKDOWNS, Candidate, Context, Model
 from simshot.models.few_inputs import FewInputs
 from simshot.models.gaussian_process import GaussianProcess, Linear
 from simshot.models.naive import Mean
@@ -65,13 +65,13 @@ def relearn(
 ) -> dict[str, Model]:
     """A member that is not `quick`, or whose fit breaks down, is kept and corrected."""
     physics = {name: each.calibrated() for name, each in members.items() if name in quick}
-    with suppress(FloatingPointError, np.linalg.LinAlgError):  # a member's own fit will say so again
+    with suppress(*BREAKDOWNS):  # a member's own fit will say so again
         _recalibrate(
             {quick[name]["tag"]: each for name, each in physics.items() if each}, context, rows, has_changed
         )
     fitted = {}
     for name, old in members.items():
-        with suppress(FloatingPointError, np.linalg.LinAlgError):
+        with suppress(*BREAKDOWNS):
             if name in quick:
                 options = dict(quick[name])
                 new = fit_with_signs(QUICK[options.pop("tag")](context, **options), rows, {})

@@ -11,7 +11,7 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting.candidates import Entries
 from simshot.fitting.present import Present
-from simshot.models.base import Model, beliefs, leaf_beliefs
+from simshot.models.base import BREAKDOWNS, Model, beliefs, leaf_beliefs
 from simshot.models.belief import Belief, Question
 from simshot.models.loss import loss
 from simshot.models.physics import SimulatorModel
@@ -22,7 +22,6 @@ from simshot.runtime.progress import Progress
 from simshot.screening.screen import Screen, Screened
 
 Fitted = TypeVar("Fitted", bound=Model, covariant=True)
-BREAKDOWNS = (FloatingPointError, np.linalg.LinAlgError)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ Choice = Mapping[str, Any]
 Space = Mapping[str, Any]
 Fit = TypeVar("Fit")
 PHYSICS_ODDS = 30.0
+BREAKDOWNS = (FloatingPointError, np.linalg.LinAlgError)  # of one fit, which then drops out
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simshot.data.rows import Array, Rows
-from simshot.models.base import Candidate, Choice
+from simshot.models.base import BREAKDOWNS, Candidate, Choice
 
 
 def sweep_iterations(
@@ -41,5 +41,5 @@ def sweep_iterations(
 def _one_fold(candidate: Candidate, train: Rows, validation: Rows, choice: Choice) -> dict[int, Array]:
     try:
         return candidate.sweep(train, validation, choice)
-    except (FloatingPointError, np.linalg.LinAlgError):
+    except BREAKDOWNS:
         return {}

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
 from simshot.data.rows import Rows
-from simshot.models.base import Choice, Space
+from simshot.models.base import BREAKDOWNS, Choice, Space
 from simshot.models.neural.augment import with_corrected_rows
 from simshot.models.neural.learner import Learner, Plan
 from simshot.models.neural.lesson import taught
@@ -48,7 +46,7 @@ class FineTuned(Scratch):
         start = context.pretrained.rescaled_to(train)
         try:
             network = taught(context, start, train, self.lesson, _names(self.freeze))
-        except (FloatingPointError, np.linalg.LinAlgError) as error:
+        except BREAKDOWNS as error:
             raise FloatingPointError(
                 f"its lesson failed ({error}); finetune.lesson=0 leaves it out"
             ) from error
