@@ -41,7 +41,7 @@ def test_a_frame_may_be_untidy():
     assert_array_equal(request.rows.x[:, 0], [1, 2, 3])
     assert_array_equal(request.rows.y[:, 0], [5, nan, nan])
     assert_array_equal(request.position, [2, 0, 1])
-    assert request.keys.to_dict("list") == {"t": [120, 0, 60]}
+    assert {name: list(values) for name, values in request.keys.items()} == {"t": [120, 0, 60]}
 
 
 def test_names_that_differ_only_in_case_stay_apart():
@@ -190,7 +190,7 @@ def test_a_long_table_predicts_for_the_rows_of_its_wide_one():
     wide = frame(range(4), u=[1, 2, 3, 4], v=[5, 6, nan, 8])
     request = load_for_prediction(wide.melt("t", var_name="tag").dropna(), process("steady", more=["v"]))
     assert_array_equal(request.rows.x, [[1, 5], [2, 6], [3, nan], [4, 8]])
-    assert (len(request.keys), request.position[2]) == (4, 2)
+    assert (len(request.position), request.position[2]) == (4, 2)
 
 
 @pytest.mark.parametrize(

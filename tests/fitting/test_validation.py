@@ -10,7 +10,7 @@ from simshot.fitting.combining import combined
 from simshot.fitting.learning_curve import gain_from_doubling, learning_curve
 from simshot.fitting.split import folds
 from simshot.fitting.validation import Comparison
-from simshot.models.base import PHYSICS_ODDS, Context
+from simshot.models.base import PHYSICS_ODDS, Context, Model
 from simshot.models.physics import Calibrated
 from simshot.models.ridge import Ridge
 from simshot.runtime.progress import Progress
@@ -22,6 +22,18 @@ from simshot.screening.screen import Screen
 class Diverging(Ridge):
     def fit(self, train, choice):
         raise FloatingPointError("it diverged")
+
+
+@dataclass(frozen=True)
+class Mute(Model):
+    def predict(self, rows):
+        raise np.linalg.LinAlgError("it is singular")
+
+
+@dataclass(frozen=True)
+class FailingLate(Ridge):
+    def fit(self, train, choice):
+        return Mute(self.context.process)
 
 
 def compare(tank_log, rows=None, **candidates):
@@ -51,6 +63,12 @@ def test_a_candidate_that_breaks_down_drops_out_with_its_reason(tank_log):
     assert comparison.eligible(["bad", "ridge"]) == ["ridge"]
     with pytest.raises(SimshotError, match="bad: it diverged"):
         comparison.eligible(["bad"])
+
+
+def test_a_model_that_breaks_down_in_predicting_takes_no_other_with_it(tank_log):
+    comparison = compare(tank_log, ridge=Ridge, bad=FailingLate, calibrated=Calibrated)
+    assert comparison.failures == {"bad": "it is singular"}
+    assert list(comparison.results) == ["ridge", "calibrated"]
 
 
 @pytest.fixture

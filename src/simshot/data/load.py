@@ -40,7 +40,7 @@ class Request:
     _process: Process
 
     @cached_property
-    def keys(self) -> pd.DataFrame:
+    def keys(self) -> dict[str, Array]:
         """The first source's run and time columns, with dates as ISO text."""
         asked, block, clock = self._gathered.parts[0], self._gathered.first, self._gathered.clock
         keys = {}
@@ -52,7 +52,7 @@ class Request:
             times = replace(clock, seconds=asked.time).written()
             dated = isinstance(times, pd.DatetimeIndex)
             keys[self._process.time or block.time.name] = iso_text(times).to_pandas() if dated else times
-        return pd.DataFrame(keys, index=pd.RangeIndex(len(asked)))
+        return {name: np.asarray(values) for name, values in keys.items()}
 
 
 def load_measured(sources: Sequence[Source], process: Process) -> Loaded:

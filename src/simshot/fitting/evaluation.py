@@ -9,6 +9,7 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.fitting import split
+from simshot.fitting.answers import answers
 from simshot.fitting.finishing import finish
 from simshot.fitting.metrics import scores
 from simshot.fitting.query import Testing, screen_of
@@ -17,7 +18,7 @@ from simshot.fitting.results import Results
 from simshot.fitting.selection import Selection
 from simshot.fitting.setup import Setup
 from simshot.models.average import first_findings
-from simshot.models.base import Model, beliefs
+from simshot.models.base import Model
 from simshot.models.belief import Question
 from simshot.models.loss import aad_by_output
 from simshot.models.validated import ValidatedModel
@@ -124,12 +125,10 @@ def trust(predictor: Predictor, prediction: Prediction) -> dict[str, Any]:
 def _predicted(models: Mapping[str, Model], rows: Rows, tested: Array) -> dict[str, Array]:
     # The folds' models need not be asked.
     models = {name: each.model if isinstance(each, ValidatedModel) else each for name, each in models.items()}
-    predicted: dict[str, Array] = {}
-    for is_told in (False, True):
-        alike = {name: each for name, each in models.items() if each.reads_results == is_told}
-        answers = beliefs(list(alike.values()), Question(rows.keeping_labels(is_told), wanted=tested))
-        predicted |= {name: belief.mean[tested] for name, belief in zip(alike, answers, strict=True)}
-    return predicted
+    return {
+        name: np.full(rows.y[tested].shape, np.nan) if isinstance(found, str) else found.mean[tested]
+        for name, found in answers(models, rows, tested).items()
+    }
 
 
 def _without_faults(screened: Screened, testing: Testing) -> Testing:

@@ -9,12 +9,12 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
+from simshot.fitting.answers import answers
 from simshot.fitting.candidates import Entries
 from simshot.fitting.present import Present
-from simshot.models.base import BREAKDOWNS, Model, beliefs, leaf_beliefs
-from simshot.models.belief import Belief, Question
+from simshot.models.base import BREAKDOWNS, Model
+from simshot.models.belief import Belief
 from simshot.models.loss import loss
-from simshot.models.physics import SimulatorModel
 from simshot.models.signs import fit_with_signs
 from simshot.models.validated import ValidatedModel
 from simshot.process import Process
@@ -163,22 +163,12 @@ def _fit_screened(screened: Screened, entries: Entries, rows: Rows, held: Array)
 
 
 def _predicted(models: dict[str, Model], blind: Rows, rows: Rows, held: Array) -> dict[str, Fit | str]:
-    """Each model's account of the `held` rows. One call of the simulator serves them all."""
     needed = slice(np.flatnonzero(held)[-1] + 1)  # later rows cannot affect them
     told, held = replace(blind, y=rows.y)[needed], held[needed]
-    question = Question(told.keeping_labels(False), wanted=held)
-    leaves = [leaf for model in models.values() for leaf in model.leaves()]
-    simulated = leaf_beliefs([leaf for leaf in leaves if isinstance(leaf, SimulatorModel)], question)
-    fits: dict[str, Fit | str] = {}
-    for name, model in models.items():
-        try:
-            [belief] = beliefs(
-                [model], replace(question, rows=told) if model.reads_results else question, simulated
-            )
-            fits[name] = Fit(model, belief.mean[held], belief.variance[held])
-        except BREAKDOWNS as error:
-            fits[name] = str(error)
-    return fits
+    return {
+        name: found if isinstance(found, str) else Fit(models[name], found.mean[held], found.variance[held])
+        for name, found in answers(models, told, held).items()
+    }
 
 
 def _judged(screened: Screened, fold: Array, tuned_on: Sequence[int]) -> Array:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 from simshot.data.rows import Array, Rows
 from simshot.models.belief import Belief, Question
 from simshot.process import Process
-from simshot.simulators.base import NOTHING, Simulator
+from simshot.simulators.base import Simulator
 
 if TYPE_CHECKING:
     from simshot.models.physics import SimulatorModel
@@ -85,30 +85,22 @@ class Model(ABC):
         return {}
 
 
-def leaf_beliefs(leaves: Iterable[Model], question: Question) -> dict[int, Belief]:
-    """The answers of models without parts, by their `id`. Those of one class work together."""
+def beliefs(models: Sequence[Model], question: Question) -> list[Belief]:
+    """The answers of several models, whose leaves of one class work together."""
     alike = defaultdict(list)
-    for leaf in {id(leaf): leaf for leaf in leaves}.values():
+    for leaf in {id(leaf): leaf for model in models for leaf in model.leaves()}.values():
         alike[type(leaf)].append(leaf)
-    return {
+    of_leaves = {
         id(leaf): answer
         for kind, members in alike.items()
         for leaf, answer in zip(members, kind.believe_many(members, question), strict=True)
     }
+    return [_assembled(model, question, of_leaves) for model in models]
 
 
-def beliefs(
-    models: Sequence[Model], question: Question, known: Mapping[int, Belief] = NOTHING
-) -> list[Belief]:
-    """The answers of several models, whose like parts work together. Some leaves' may be `known` already."""
-    leaves = (leaf for model in models for leaf in model.leaves() if id(leaf) not in known)
-    known = {**known, **leaf_beliefs(leaves, question)}
-
-    def assemble(model: Model) -> Belief:
-        parts = model.parts()
-        return model.believe(question, list(map(assemble, parts))) if parts else known[id(model)]
-
-    return list(map(assemble, models))
+def _assembled(model: Model, question: Question, of_leaves: Mapping[int, Belief]) -> Belief:
+    parts = [_assembled(part, question, of_leaves) for part in model.parts()]
+    return model.believe(question, parts) if parts else of_leaves[id(model)]
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ class Predictor:
         belief = self.belief(Question(request.rows))
         prediction = self.prediction(request.rows, belief, correct_bias)
         missing = request.position < 0
-        columns = {name: values.to_numpy() for name, values in request.keys.items()}
+        columns = dict(request.keys)
         for name, values in prediction.columns(self.process).items():
             columns[name] = values[request.position]
             columns[name][missing] = np.nan

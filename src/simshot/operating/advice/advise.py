@@ -38,7 +38,7 @@ def advise(predictor: Predictor, data: Source | Sequence[Source], targets: Targe
     if isinstance(data, list | tuple) and len(data) > 1:
         request, record = _joined(predictor, list(data), request)
     latest = _latest(request, predictor.process)
-    keys = ", ".join(f"{name} {values.iloc[latest]}" for name, values in request.keys.items())
+    keys = ", ".join(f"{name} {values[latest]}" for name, values in request.keys.items())
     where = keys or f"row {latest + 1}"
     if request.position[latest] < 0 or np.isnan(request.rows.x[request.position[latest]]).any():
         raise SimshotError(
@@ -128,7 +128,7 @@ def _shifted(process: Process, offset: Array) -> str:
 
 def _latest(request: Request, process: Process) -> int:
     """The index of the file's latest row. A clock that restarts in each run orders only the last run."""
-    keys = request.keys
+    keys = pd.DataFrame(request.keys)
     clocks = keys.drop(columns=[process.run], errors="ignore")
     if len(clocks.columns) and (times := clocks.iloc[:, 0].dropna()).size:
         if not pd.api.types.is_numeric_dtype(times):

@@ -50,7 +50,7 @@ class Listed:
             rows, samples = rows[samples], np.arange(len(samples))
 
         texts = {column.name: column[place].cells() for column in others}
-        identity = request.keys.iloc[place].assign(**texts)
+        identity = pd.DataFrame(request.keys, range(len(request.position))).iloc[place].assign(**texts)
         is_frame = isinstance(source, pd.DataFrame) and len(source) == len(request.position)
         index = source.index[place] if isinstance(source, pd.DataFrame) and is_frame else identity.index
         thinned = [f"Considered {kept.sum():,} of {len(kept):,} rows, drawn at random."] * (not kept.all())
