@@ -135,7 +135,8 @@ class Learner(LightningModule):
                 optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
             x, y, known = self._batch()
             loss = ((self.network(x, self.skip) - y) * known).square().sum() / (2 * known.count_nonzero())
-            optimiser.zero_grad()
+            for tensor in self.trainable:  # `zero_grad` does the same, at a cost that shows here
+                tensor.grad = None
             loss.backward()
             if plan.anchored:  # the optimiser adds l2 · weight, which makes this l2 · (weight − anchor)
                 gradients: Any = [tensor.grad for tensor in self.trainable]
@@ -151,8 +152,8 @@ class Learner(LightningModule):
         size = min(max(self.plan.batch_rows // length, 1), MOST_WINDOWS)
         if size >= count and self.plan.batch_rows > 1:
             return self.examples
-        chosen = torch.from_numpy(self.rng.choice(count, size, replace=False))
-        x, y, known = (tensor[chosen] for tensor in self.examples)
+        chosen = torch.from_numpy(self.rng.choice(count, size, replace=False)).to(self.examples[0].device)
+        x, y, known = (tensor.index_select(0, chosen) for tensor in self.examples)
         if self.plan.batch_rows == 1:
             row = self.rng.choice(known[0].any(dim=1).nonzero().flatten().tolist())
             known = known * (torch.arange(length, device=known.device) == row)[:, None]
