@@ -13,7 +13,9 @@ import simshot
 from simshot import SimshotError
 from simshot.cli import main
 from simshot.operating.export import portable, student
-from simshot.operating.export.ranges import Check
+from simshot.operating.export.columns import Reading
+from simshot.operating.export.ranges import Check, Ranges
+from simshot.operating.export.teacher import Teacher
 from tests.export.plants import fitted, run_onnx
 
 ROLES = {"a": {"role": "manipulated"}, "b": {"role": "disturbance"}, "y": {"role": "output", "unit": "kg"}}
@@ -87,6 +89,17 @@ def test_a_resonance_is_followed_by_feedback(tmp_path, hasty, monkeypatch):
     monkeypatch.setattr(student, "MOST_FEEDBACK_CELLS", 0)
     with pytest.raises(SimshotError, match="more than a third"):
         model.export(tmp_path / "without.onnx")
+
+
+def test_a_copy_is_examined_on_start_ups_and_on_livelier_runs_than_the_record():
+    rng = np.random.default_rng(0)
+    a, b = (np.append([0, 0], rng.uniform(0, 10, 99).repeat(2)) for _ in "ab")
+    table = pd.DataFrame({"a": a, "b": b, "y": lfilter([0.3], [1, -0.7], a + b) + rng.normal(0, 0.2, 200)})
+    model = fitted(table, DYNAMIC | {"start_rows": 1}, "linear")
+    examination = Teacher(model, Ranges(model, Reading(model.process))).examination()
+    (running, opening, _), x = examination.groups, examination.inputs["inputs"]
+    assert (x[opening] == 0).all(axis=1).mean() > 0.1 and not opening[:, 12:].any()
+    assert x[running].std() > 1.05 * a.std()
 
 
 class Rough(simshot.Simulator):

@@ -13,6 +13,7 @@ from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
 AT_ENDS = 0.3  # the share of steps
+LIVELIER = 1.5  # a dynamic plant may swing this much more than its record shows
 WALK = 60  # steps from a row of the plant's to anywhere in range
 
 
@@ -69,6 +70,8 @@ class Inventor:
         if traits.time_is_input:
             x = x.repeat(length, axis=1)
             x[..., -1] = np.sort(self._times(usual, length)) * (1 + stretched[:, None] / 2)
+        if traits.has_memory and self.process.start_rows:
+            x[::4] = self._started_up(x[::4])
         return Cases(x, self._starts(usual), usual)
 
     def _times(self, usual: Array, length: int) -> Array:
@@ -91,9 +94,11 @@ class Inventor:
         """Blends of two stretches that keep the inputs' spread, correlation and rhythm."""
         one, other = self._stretches(runs, length), self._stretches(runs, length)
         angle, centre = self.rng.uniform(-1, 1, (runs, 1, 1)) * np.pi / 4, self.ranges.region.centre
-        blend = centre + np.cos(angle) * (one - centre) + np.sin(angle) * (other - centre)
-        seen = np.clip([self.plant.min(axis=0), self.plant.max(axis=0)], *self.box)
-        return np.where(self.is_free, np.clip(blend, *seen), one)
+        swings = np.cos(angle) * (one - centre) + np.sin(angle) * (other - centre)
+        ends = np.clip([self.plant.min(axis=0), self.plant.max(axis=0)], *self.box)
+        if self.process.traits.has_memory:  # a short record lacks the rare pushes that drive a state far
+            swings, ends = swings * self.rng.uniform(1, LIVELIER, angle.shape), self.box
+        return np.where(self.is_free, np.clip(centre + swings, *ends), one)
 
     def _walked(self, x: Array) -> Array:
         """(rows, coordinates) after a random walk that never leaves the range, and so fills it evenly."""
@@ -155,3 +160,10 @@ class Inventor:
             starts[usual] = np.clip(near, *box)[usual]
         starts[np.arange(len(usual)) // 2 % 3 == 0] = np.nan
         return np.clip(starts, *limits(output_columns(self.process)))
+
+    def _started_up(self, x: Array) -> Array:
+        """Runs that first rest where one of the plant's began: often a corner, which no blend starts in."""
+        runs, length, _ = x.shape
+        firsts = self.rng.choice([run.start for run in self.record.runs], (runs, 1))
+        resting = np.arange(length) < self.rng.uniform(0, self.process.memory_rows / 2, (runs, 1))
+        return np.where(resting[..., None], self.plant[firsts], x)

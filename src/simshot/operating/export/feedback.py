@@ -3,7 +3,8 @@
     z = (states, inputs, 1)     next states = (z, tanh(z · inner)) · onward, kept within ±BOUND
 
 They start as the nearest linear system (Ho and Kalman 1966). Levenberg-Marquardt then fits whole simulated
-runs, so that an error is not left to grow from row to row.
+runs, so that an error is not left to grow from row to row. Each step bends with the cost's narrow valleys
+(geodesic acceleration, Transtrum and Sethna 2012).
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import lu_factor, lu_solve
 
 from simshot.data.rows import Array
 from simshot.operating.export.form import Value, apply, join, state, where
@@ -18,6 +20,8 @@ from simshot.operating.export.form import Value, apply, join, state, where
 STATES, UNITS = 4, 14
 BOUND = 8.0  # standard deviations
 RETRIES = 30
+SCORED_ROWS = 6000  # at least: neighbouring rows say much the same, and each is a row of the Jacobian
+PROBE = 0.1  # the share of a step over which the errors' curvature is measured
 LONGEST_RESPONSE = 60  # rows, of which twice as many shape the linear system
 
 
@@ -30,6 +34,11 @@ class Signals:
     others: Array  # features that explain some of the outputs without the states
     y: Array
     weights: Array
+
+    @property
+    def stride(self) -> int:
+        """One row in this many is scored."""
+        return max(self.y[..., 0].size // SCORED_ROWS, 1)
 
 
 @dataclass(frozen=True)
@@ -64,13 +73,18 @@ class Feedback:
         )
 
     def improved(self, signals: Signals, iterations: int) -> Self:
-        found, cost, damping = self, self.cost(signals), 1e-2
+        found, errors, damping = self, self._errors(signals), 1e-2
         for _ in range(iterations):
-            curvature, slope = found._normal_equations(signals)
+            jacobian = found._jacobian(signals)
+            curvature = jacobian.T @ jacobian
             for _ in range(RETRIES):
-                tried = found._moved(-np.linalg.solve(curvature + damping * np.eye(len(slope)), slope))
-                if (lower := tried.cost(signals)) < cost:
-                    found, cost, damping = tried, lower, damping / 3
+                damped = lu_factor(curvature + damping * np.eye(len(curvature)))
+                step = -lu_solve(damped, errors.astype(np.float32) @ jacobian)
+                slope = (found._moved(PROBE * step)._errors(signals) - errors) / PROBE
+                bend = (slope - jacobian @ step.astype(np.float32)) / PROBE
+                tried = found._moved(step - lu_solve(damped, bend.astype(np.float32) @ jacobian))
+                if (left := tried._errors(signals)) @ left < errors @ errors:
+                    found, errors, damping = tried, left, damping / 3
                     break
                 damping *= 2.5
             else:
@@ -87,30 +101,32 @@ class Feedback:
             states = np.clip(now @ self.onward, -bound, bound)
         return trace
 
-    def _errors(self, signals: Signals, trace: Array) -> Array:
-        return (_seen(signals, trace) @ self.outward - signals.y) * signals.weights
+    def _errors(self, signals: Signals) -> Array:
+        """Weighted, at the scored rows, and flat."""
+        seen, scored = _seen(signals, self._trace(signals), signals.stride), slice(None, None, signals.stride)
+        return ((seen @ self.outward - signals.y[scored]) * signals.weights[scored]).ravel()
 
     def cost(self, signals: Signals) -> float:
-        return float((self._errors(signals, self._trace(signals)) ** 2).sum())
+        return float((self._errors(signals) ** 2).sum())
 
     def _moved(self, step: Array) -> Self:
         parts = list(vars(self).values())
         steps = np.split(step, np.cumsum([part.size for part in parts])[:-1])
         return type(self)(*(part + each.reshape(part.shape) for part, each in zip(parts, steps, strict=True)))
 
-    def _normal_equations(self, signals: Signals) -> tuple[Array, Array]:
-        """JᵀJ and Jᵀ errors. Single precision is enough for a direction, and twice as quick."""
-        trace, outputs = self._trace(signals), signals.y.shape[-1]
-        errors, moving = self._errors(signals, trace), self.first.size + self.inner.size + self.onward.size
-        jacobian = np.zeros((*errors.shape, moving + self.outward.size), np.float32)
+    def _jacobian(self, signals: Signals) -> Array:
+        """(errors, weights). Single precision is enough for a direction, and twice as quick."""
+        trace, weights = self._trace(signals), signals.weights[:: signals.stride]
+        outputs, moving = weights.shape[-1], self.first.size + self.inner.size + self.onward.size
+        jacobian = np.zeros((*weights.shape, moving + self.outward.size), np.float32)
         self._fill_effects_through_states(jacobian[..., :moving], signals, trace)
         for output in range(outputs):
-            jacobian[:, :, output, moving + output :: outputs] = _seen(signals, trace)
-        jacobian *= signals.weights[..., None].astype(np.float32)
-        return _flat(jacobian).T @ _flat(jacobian), errors.ravel().astype(np.float32) @ _flat(jacobian)
+            jacobian[:, :, output, moving + output :: outputs] = _seen(signals, trace, signals.stride)
+        jacobian *= weights[..., None].astype(np.float32)
+        return _flat(jacobian)
 
     def _fill_effects_through_states(self, effects: Array, signals: Signals, trace: Array) -> None:
-        """(rows, runs, outputs, weights), from each weight's effect on the states, row after row."""
+        """(scored rows, runs, outputs, weights), from each weight's effect on the states, row after row."""
         runs, width = trace.shape[1], len(self.inner)
         by_unit = (1 - trace[..., None, width:] ** 2) * self.onward[width:].T  # (rows, runs, states, units)
         by_state = self.onward[:STATES].T + by_unit @ self.inner[:STATES].T
@@ -123,7 +139,8 @@ class Feedback:
         for each in range(STATES):
             carried[:, each, each:inner_from:STATES] = signals.opening
         for row, now in enumerate(trace):
-            effects[row] = outward @ carried
+            if row % signals.stride == 0:
+                effects[row // signals.stride] = outward @ carried
             carried = by_state[row] @ carried
             of_inner = now[:, None, :width, None] * by_unit[row, :, :, None]
             carried[..., inner_from:onward_from] += of_inner.reshape(runs, STATES, -1)
@@ -150,8 +167,8 @@ def _nearest_linear_system(signals: Signals) -> tuple[Array, Array]:
     return stable, left[:inputs, :STATES]
 
 
-def _seen(signals: Signals, trace: Array) -> Array:
-    return np.concatenate([trace[..., :STATES], signals.others], axis=-1)
+def _seen(signals: Signals, trace: Array, stride: int = 1) -> Array:
+    return np.concatenate([trace[::stride, :, :STATES], signals.others[::stride]], axis=-1)
 
 
 def _flat(values: Array) -> Array:

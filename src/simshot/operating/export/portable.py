@@ -28,7 +28,9 @@ class Added:
     unit: str
     error: float  # on rows like the plant's own
     own_error: float  # the model's, there
-    share_elsewhere: float  # the one over the other, on rows from anywhere else in range
+    share_elsewhere: (
+        float  # the one over the other, after a start or anywhere else in range, if that is worse
+    )
     measured: bool  # if the output never was, `own_error` is an assumption
 
     @property
@@ -119,7 +121,7 @@ def _refuse_unsuited(predictor: Predictor) -> None:
 def _examined(teacher: Teacher, prediction: Value) -> list[Added]:
     examination, predictor = teacher.examination(), teacher.predictor
     errors, own = examination.added_errors(prediction), examination.own_errors
-    figures = np.array([errors[0], own[0], errors[1] / own[1]]).T.tolist()
+    figures = np.array([errors[0], own[0], (errors / own)[1:].max(axis=0)]).T.tolist()
     outputs = zip(
         output_columns(predictor.process), figures, predictor.intervals.measured.tolist(), strict=True
     )

@@ -18,9 +18,7 @@ EXACT = 1e-4
 CLOSE = 0.12  # a small student that is so close is not worth a larger one: the total error grows by under 1%
 NEAR_REFUSAL = 0.25  # above this, the costly students are tried
 WORTH_ITS_SIZE = 0.9  # below that, a later student must cut the error to this share of the best so far
-BY_HEART = (
-    0.6  # a student whose error on its lessons is under this share of that on others needs more lessons
-)
+FAR = 1.0  # above this a student lacks something to see, and more lessons will not mend it
 MORE_LESSONS = 2.5
 
 
@@ -31,8 +29,9 @@ class Size(NamedTuple):
 
 
 LINEAR, SMALL, LARGE = Size(0, 0, 6000), Size(12, 150, 5000), Size(32, 300, 6000)
-WELL_READ, LARGEST, OF_VARIANCE = Size(16, 150, 15_000), Size(48, 600, 15_000), Size(10, 100, 4000)
-FEEDBACK_ROUNDS, FEEDBACK_ITERATIONS = 4, 35
+WELL_READ, LARGEST, OF_VARIANCE = Size(16, 250, 15_000), Size(48, 600, 15_000), Size(10, 100, 4000)
+MOST_WEIGHTS = 2600  # units × features: a larger student learns its lessons by heart
+FEEDBACK_ROUNDS, FEEDBACK_ITERATIONS = 4, 30
 STALLED = 0.85  # a round that leaves this share of the squared error is the last
 MOST_FEEDBACK_CELLS = 150_000  # rows × (inputs + outputs): above this, fitting feedback would take minutes
 
@@ -67,16 +66,12 @@ class School:
             self._teach(self._lacking(EXACT), LINEAR, view)
         for view in self.views.curved:
             self._teach(self._lacking(CLOSE), SMALL, view)
-        by_heart = [output for output in self._lacking(CLOSE) if self._learnt_by_heart(output)]
-        self._teach([output for output in self._lacking(CLOSE) if output not in by_heart], LARGE)
-        if set(by_heart) & set(self._lacking(NEAR_REFUSAL)):
-            self._ask_for_more()
-            self._teach(by_heart, WELL_READ)
-        with_feedback = self._teach_feedback() if self._lacking(NEAR_REFUSAL) else None
-        for size, last_view in ((WELL_READ, with_feedback), (LARGEST, None)):
-            if lacking := self._lacking(NEAR_REFUSAL):
-                self._ask_for_more()
-                self._teach(lacking, size, last_view)
+        self._teach(self._lacking(CLOSE), LARGE)
+        if not self._lacking(FAR):
+            self._teach_at_length(self._lacking(NEAR_REFUSAL), WELL_READ)
+        if self._lacking(NEAR_REFUSAL) and (with_feedback := self._teach_feedback()):
+            self._teach_at_length(self._lacking(NEAR_REFUSAL), WELL_READ, with_feedback)
+        self._teach_at_length(self._lacking(NEAR_REFUSAL), LARGEST)
         return join(*(attempt.value for attempt in self.best.values())).called("prediction")
 
     def variance(self, prediction: Value) -> Value:
@@ -102,9 +97,10 @@ class School:
         drawn = np.random.default_rng(0).random((runs, length)) < count / runs * odds / odds.sum()
         return drawn & self.lessons.answered
 
-    def _learnt_by_heart(self, output: int) -> bool:
-        best = self.best[output]
-        return self.lessons.added_shares(best.value, output).max() < BY_HEART * best.share
+    def _teach_at_length(self, outputs: list[int], size: Size, view: Value | None = None) -> None:
+        if outputs:
+            self._ask_for_more()
+            self._teach(outputs, size, view)
 
     def _ask_for_more(self) -> Answers:
         if self.lessons is self.first_lessons:
@@ -117,9 +113,8 @@ class School:
         for output in outputs:
             seen = view or self.best[output].view
             y, weights = lessons.mean[chosen][:, output], lessons.weights[chosen][:, output]
-            value = Network.fit(lessons.computed_at(seen, chosen), y, weights, size.units, size.iterations)(
-                seen
-            )
+            units = min(size.units, max(MOST_WEIGHTS // seen.width, SMALL.units))
+            value = Network.fit(lessons.computed_at(seen, chosen), y, weights, units, size.iterations)(seen)
             onward = seen if size.units else self.views.curved[-1]
             attempt = Attempt(value, onward, self.trial.added_shares(value, output))
             if output not in self.best or attempt.beats(self.best[output]):
@@ -138,7 +133,7 @@ class School:
         for _ in range(FEEDBACK_ROUNDS):
             before, feedback = feedback.cost(signals), feedback.improved(signals, FEEDBACK_ITERATIONS)
             view = join(self.views.curved[-1], feedback(x, opening, self.reading.begins))
-            self._teach(self._lacking(CLOSE), LARGE, view)
+            self._teach(self._lacking(NEAR_REFUSAL), LARGE, view)
             if feedback.cost(signals) > STALLED * before or not self._lacking(NEAR_REFUSAL):
                 break
         return view

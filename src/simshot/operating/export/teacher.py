@@ -15,8 +15,8 @@ from simshot.operating.export.ranges import EDGE, Ranges
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 
-FEWEST_RUNS = 80  # of a dynamic process
-RUN_MEMORIES, CURVE_POINTS = 4, 4
+FEWEST_RUNS = 108  # of a dynamic process
+RUN_MEMORIES, CURVE_POINTS = 3, 4
 ROWS = 6000
 ROWS_AT_ONCE = 10_000
 FEWEST_ROWS = 30  # from which an error can be told
@@ -52,11 +52,17 @@ class Answers:
         return np.asarray(np.isfinite(self.mean).all(axis=-1))
 
     @cached_property
-    def groups(self) -> tuple[Array, Array]:
-        """(runs, rows) those like the plant's own once it is running, and all others that are in range."""
+    def groups(self) -> list[Array]:
+        """(runs, rows) those like the plant's own once it is running, and all others that are in range.
+
+        Between them, if there are enough, come the first rows after a usual measured start. They are in
+        range at once, and are few and unlike the rest, so that an average with those would hide them.
+        """
         running = np.arange(1, self.in_range.shape[1] + 1) >= self.predictor.process.history_rows
-        usual = self.in_range & self.answered & self.usual[:, None] & running
-        return usual, self.in_range & self.answered & ~usual
+        counted = self.in_range & self.answered
+        usual = counted & self.usual[:, None]
+        opening = usual & ~running & np.isfinite(self.inputs["start"]).all(axis=-1)
+        return [usual & running, *[opening] * int(opening.sum() >= FEWEST_ROWS), counted & ~(usual & running)]
 
     @cached_property
     def own_errors(self) -> Array:
@@ -109,9 +115,7 @@ class Teacher:
     def examination(self) -> Answers:
         """Its dynamic runs are longer than any lesson, to show an error that grows."""
         runs, length = shape_of_cases(self.predictor.process)
-        return self._ask(
-            runs // 2, length * 3 // 2 if self.predictor.process.traits.has_memory else length, 0
-        )
+        return self._ask(runs // 2, 2 * length if self.predictor.process.traits.has_memory else length, 0)
 
     def _ask(self, runs: int, length: int, beyond: float) -> Answers:
         cases, step = self.inventor.cases(runs, length, beyond), max(ROWS_AT_ONCE // length, 1)
