@@ -81,6 +81,12 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     check.add_argument("files", nargs="+", type=Path, metavar="FILE")
     check.add_argument("--json", dest="as_json", action="store_true", help="print JSON instead of text")
+    check.add_argument(
+        "--confirmed",
+        dest="must_confirm",
+        action="store_true",
+        help="exit with 3 only for a confirmed drift: use it if you check after every result",
+    )
 
     update = command("update", "let a model learn from new results", reads_files=True)
     update.add_argument("model", metavar="MODEL", help=MODEL_HELP)

@@ -16,6 +16,7 @@ BOTH = pd.concat([STABLE, WEAKER], ignore_index=True)
 def test_a_weaker_catalyst_is_found_dated_and_explained(reactor_model):
     found = reactor_model.check(BOTH)
     conversion, (cause,) = found.outputs["conversion"], found.causes
+    assert found.confirmed and conversion.confirmed and "that is confirmed" in found.notes[0]
     assert found.drifted and conversion.since == "2025-03-12" and conversion.results == 30
     assert conversion.offset == pytest.approx(-6.6, abs=0.6) and conversion.coverage < 0.4
     assert cause.parameter == "rate" and cause.value / cause.calibrated == pytest.approx(0.75, abs=0.03)
@@ -47,6 +48,7 @@ def test_wider_scatter_is_drift_too(reactor_model):
     table["conversion"] += 1.6 * (-1) ** np.arange(20)
     found = reactor_model.check(table)
     assert found.drifted and "scatter" in str(found) and found.outputs["conversion"].offset == 0
+    assert found.confirmed
 
 
 def test_it_names_the_input_that_left_the_domain(reactor_model):
@@ -90,13 +92,54 @@ def test_a_step_of_two_deviations_soon_shows():
     assert np.mean([bool(find_shift(each[:60], each[60:])) for each in series]) >= 0.9
 
 
+@pytest.mark.parametrize("age", [7, 15, 29])
+def test_a_step_of_any_age_shows_in_errors_that_follow_each_other(age):
+    rng = np.random.default_rng(0)
+    series = [wandering(rng, 100, 0.6) + 4 * (np.arange(100) >= 100 - age) for _ in range(40)]
+    shifts = [find_shift(each[:60], each[60:]) for each in series]
+    assert np.mean([bool(shift and abs(shift.start - (40 - age)) <= 1) for shift in shifts]) >= 0.9
+
+
+def test_a_disturbance_that_is_over_is_no_shift():
+    errors = np.random.default_rng(0).normal(size=100) + 10 * np.isin(np.arange(100), range(70, 95))
+    assert find_shift(errors[:60], errors[60:95]).is_confirmed and not find_shift(errors[:60], errors[60:])
+
+
+@pytest.mark.parametrize("kept", [0.0, 0.6])
+def test_a_check_after_every_result_seldom_confirms_a_shift(kept):
+    rng, alarmed, confirmed = np.random.default_rng(0), 0, 0
+    for errors in (wandering(rng, 160, kept) for _ in range(30)):
+        shifts = list(filter(None, (find_shift(errors[:60], errors[60:stop]) for stop in range(61, 161))))
+        alarmed, confirmed = alarmed + bool(shifts), confirmed + any(each.is_confirmed for each in shifts)
+    assert confirmed <= 1 < alarmed
+
+
+def with_errors(model, errors):
+    """New results that lie so many standard deviations from the predictions."""
+    table = history(60, len(errors))
+    predicted = model.predict(table)
+    deviation = (predicted.conversion_high - predicted.conversion) / model.intervals.factor[0]
+    return table.assign(conversion=predicted.conversion + errors * deviation)
+
+
 def test_a_hint_of_drift_is_a_warning(reactor_model):
-    table = history(60, 20)
-    predicted = reactor_model.predict(table)
-    deviation = (predicted.conversion_high - predicted.conversion) / reactor_model.intervals.factor[0]
-    errors = np.append((-1.0) ** np.arange(15), [1.05] * 5)
-    found = reactor_model.check(table.assign(conversion=predicted.conversion + errors * deviation))
+    found = reactor_model.check(with_errors(reactor_model, np.append((-1.0) ** np.arange(15), [1.05] * 5)))
     assert found.suspect and not found.drifted and "Check again soon" in str(found)
+
+
+def test_a_small_step_is_confirmed_only_by_more_results(reactor_model, tmp_path, capsys):
+    table = with_errors(reactor_model, np.append((-1.0) ** np.arange(16), [1.6] * 20))
+    reactor_model.save(tmp_path / "model")
+    command = ["check", str(tmp_path / "model"), str(tmp_path / "new.csv")]
+    for count, status, words in ((21, 0, "not yet confirmed"), (36, 3, "that is confirmed")):
+        table[:count].to_csv(tmp_path / "new.csv", index=False)
+        assert main(command) == 3 and main([*command, "--confirmed"]) == status
+        assert words in capsys.readouterr().out
+
+
+def test_misses_that_come_in_spells_confirm_no_scatter(reactor_model):
+    found = reactor_model.check(with_errors(reactor_model, np.repeat([1.8, 0, -1.8, 0], [7, 2, 7, 4])))
+    assert found.drifted and "scatter" in str(found) and not found.confirmed
 
 
 def test_only_errors_that_follow_each_other_are_expected_to_last():

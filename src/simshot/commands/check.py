@@ -13,7 +13,7 @@ from simshot.runtime.progress import say
 DRIFTED = 3  # the exit status
 
 
-def check(model: str, files: list[Path], as_json: bool, **file_format: Any) -> int:
+def check(model: str, files: list[Path], as_json: bool, must_confirm: bool, **file_format: Any) -> int:
     if is_registered(model):
         from simshot.tracking import monitoring
 
@@ -26,4 +26,4 @@ def check(model: str, files: list[Path], as_json: bool, **file_format: Any) -> i
             monitoring.record_check(model, files, predictor, found)
         except (SimshotError, OSError) as error:  # the verdict stands, and so must its exit status
             say(str(error))
-    return DRIFTED if found.drifted else 0
+    return DRIFTED if (found.confirmed if must_confirm else found.drifted) else 0

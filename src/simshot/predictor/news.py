@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
+from scipy.special import betainc
 
+from simshot.data.correlation import independent_count
 from simshot.data.moments import are_counted, row_name, with_unit
 from simshot.data.rows import Array, Rows
 from simshot.models.belief import Belief
 from simshot.predictor.bias import records
 from simshot.predictor.labels import ABSENT, Labels
 from simshot.predictor.shift import (
-    FALSE_ALARMS,
+    FALSE_CONFIRMATIONS,
     FEWEST,
-    OTHER_WINDOWS,
     SUSPICION,
     Shift,
     find_shift,
@@ -46,6 +46,7 @@ class News:
     since: Array  # the results, by their places here, that contradict the model; empty if none do
     shift: Shift | None  # without one, it is their scatter that contradicts it
     is_suspect: bool  # whether the latest results hint at a drift that they do not yet show
+    is_confirmed: bool  # whether they show one so clearly that it does not matter how often they were checked
 
     @classmethod
     def of(cls, model: "Predictor", rows: Rows, belief: Belief, output: int) -> Self:
@@ -63,7 +64,8 @@ class News:
         since = first + np.flatnonzero(~is_lone[first:])
         is_hinted = is_lone[-1:].any() or onset(model, output, past, errors, run, True)[0] < len(row)
         count, is_suspect = len(set(_observations(model, run[~is_lone]))), bool(is_hinted and not len(since))
-        return cls(output, row, error, deviation, is_lone, count, since, shift, is_suspect)
+        is_confirmed = confirms(model, output, errors, run, shift)
+        return cls(output, row, error, deviation, is_lone, count, since, shift, is_suspect, is_confirmed)
 
     @property
     def drifted(self) -> bool:
@@ -157,6 +159,18 @@ def onset(
     return _scattered_since(model, output, errors, run, is_warning), None
 
 
+def confirms(model: "Predictor", output: int, errors: Array, run: Array, shift: Shift | None) -> bool:
+    """Whether the `errors` show a drift even to one who checks after each. `shift` is from `onset`."""
+    if shift and shift.is_confirmed:
+        return True
+    if _scattered_since(model, output, errors, run) == len(errors):
+        return False
+    # Errors that wander miss their intervals in spells, so they count as fewer.
+    sides = _means(np.sign(errors), _observations(model, run))[-SCATTER_RESULTS:]
+    worth = independent_count(sides, np.zeros(len(sides))) / len(sides)
+    return _scattered_since(model, output, errors, run, worth=worth) < len(errors)
+
+
 def _left_out(model: "Predictor", output: int, errors: Array, run: Array) -> Array:
     """(errors,) the lone ones. Amid wide scatter many are, and the rest alone would pass for a shift."""
     is_scattered = _scattered_since(model, output, errors, run) < len(errors)
@@ -185,14 +199,18 @@ def _means(values: Array, group: Array) -> Array:
 
 
 def _scattered_since(
-    model: "Predictor", output: int, errors: Array, run: Array, is_warning: bool = False
+    model: "Predictor", output: int, errors: Array, run: Array, is_warning: bool = False, worth: float = 1.0
 ) -> int:
-    """Where far too many of the latest results began to miss their intervals; past the end if they do not."""
+    """Where far too many of the latest results began to miss their intervals; past the end if they do not.
+
+    The test is binomial, and each result is `worth` so many independent ones.
+    """
     counted = np.delete(np.arange(len(errors)), np.flatnonzero(lone(errors))[:1])  # one may be a typo
     group = _observations(model, run[counted])
     misses = _means(np.abs(errors[counted]) > model.intervals.factor[output], group)
-    latest, chance = misses[-SCATTER_RESULTS:], SUSPICION if is_warning else FALSE_ALARMS * OTHER_WINDOWS
-    if bdtrc(round(latest.sum()) - 1, len(latest), USUAL_MISSES) >= chance / len(model.process.outputs):
+    latest, chance = misses[-SCATTER_RESULTS:], SUSPICION if is_warning else FALSE_CONFIRMATIONS
+    missed, held = worth * round(latest.sum()), worth * (len(latest) - round(latest.sum()))
+    if not missed or betainc(missed, held + 1, USUAL_MISSES) >= chance / len(model.process.outputs):
         return len(errors)
     start = len(misses) - 1 - np.cumsum(misses[::-1] - latest.mean() / 2).argmax()
     return int(counted[group >= start][0])

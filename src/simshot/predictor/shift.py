@@ -2,8 +2,12 @@
 
 The errors, in stated standard deviations, are taken as noise plus a first-order wander. Their size, the
 wander's share and its memory are unknown, and are integrated out over the model's own past errors and the
-new ones. For each window that ends at the latest error, generalised least squares then gives Student's t of
-a step: the most powerful test of a step of that age. The false alarms are shared out among a few ages.
+new ones. Generalised least squares then weighs a step of each age, in two tests:
+
+- Student's t of the latest five errors: the most powerful test of a step of just that age.
+- The sum over all ages of the odds of a step (Shiryaev and Roberts). On a stable process it is expected to
+  grow by at most one with each error, so it passes h within n errors with a chance of at most n / h, however
+  often it is looked at. That holds on average over the wanders.
 """
 
 from dataclasses import dataclass
@@ -11,15 +15,19 @@ from functools import cache
 
 import numpy as np
 from scipy.linalg import solve_triangular, toeplitz
-from scipy.special import softmax, stdtr
+from scipy.special import logsumexp, softmax, stdtr
 
 from simshot.data.rows import Array
 
 FEWEST = 3  # two wrong results may be two mistakes
 PROMPT = 5  # the age of step at which the test is most sensitive
-FALSE_ALARMS = 0.01  # the chance of an alarm for a window of that length, in one check of a stable process
-OTHER_WINDOWS = 0.03  # the chance for each other window, as a share of that
+# The chance of an alarm from those errors, in one check of a stable process. With much less, fewer than nine
+# in ten steps of two standard deviations would be found.
+FALSE_ALARMS = 0.007
+OTHER_AGES = 0.005  # the most chance, for each result, of an alarm from the sum over all ages
+FALSE_CONFIRMATIONS = 0.05 / 100 / 2  # the same of a confirmation: 5% in 100 results, shared with scatter
 SUSPICION = 0.05  # the chance of a warning
+STEP_VARIANCE = 4.0  # of a step's size, before any is seen
 SMALLEST_SHIFT = 1.0  # standard deviations: a smaller one leaves the model useful
 LONE = 4.0  # standard deviations from the prediction and from both neighbours
 NEARBY = 20  # results on either side, among which far-off ones bear each other out
@@ -37,6 +45,7 @@ class Shift:
     start: int  # the first error that shows it
     size: float  # in standard deviations, over the latest errors
     variance: float  # of `size`
+    is_confirmed: bool  # whether it is no chance even if every result was followed by a test
 
 
 def lone(errors: Array) -> Array:
@@ -65,22 +74,20 @@ def find_shift(past: Array, new: Array, tests: int = 1, is_warning: bool = False
     if len(new) < FEWEST:
         return None
     latest = new[-MOST_NEW:]
-    windows = {FEWEST, PROMPT - 1, *PROMPT * 2 ** np.arange(6), len(latest)}
-    lengths = np.array([n for n in sorted(windows) if n <= len(latest) and _is_large(latest[-n:])], int)
-    if not len(lengths):
+    if not (is_large := _are_large(latest)).any():
         return None
     past = past[-MOST_PAST:] - past[-MOST_PAST:].mean() if len(past) else past
     steps = _Steps(np.concatenate([past, latest]), len(latest))
-    prompt = SUSPICION if is_warning else FALSE_ALARMS
-    alarms = (
-        steps.chance[lengths - 1] < np.where(lengths == PROMPT, prompt, FALSE_ALARMS * OTHER_WINDOWS) / tests
-    )
-    if not alarms.any():
+    log_odds, chance = np.where(is_large, steps.log_odds, -np.inf), np.where(is_large, steps.chance, 1)
+    evidence = logsumexp(log_odds) - np.log(tests)
+    level = (SUSPICION if is_warning else FALSE_ALARMS) / tests
+    is_prompt = len(latest) >= PROMPT and chance[PROMPT - 1] < level
+    if not (is_prompt or evidence > -np.log(OTHER_AGES)):
         return None
-    length = lengths[alarms].max()
-    age = max(_age(new, float(latest[-length:].mean())), FEWEST)
+    age = max(_age(new, float(latest[-log_odds.argmax() - 1 :].mean())), FEWEST)
     recent = min(age, 2 * PROMPT if _is_moving(new[-age:]) else MOST_NEW)
-    return Shift(len(new) - age, float(new[-recent:].mean()), float(steps.variance[recent - 1]))
+    size, variance = float(new[-recent:].mean()), float(steps.variance[recent - 1])
+    return Shift(len(new) - age, size, variance, bool(evidence > -np.log(FALSE_CONFIRMATIONS)))
 
 
 def lasting_part(errors: Array) -> float:
@@ -103,11 +110,14 @@ def _log_prior(whitening: Array) -> Array:
     return np.log(np.diagonal(whitening, axis1=1, axis2=2)).sum(axis=1) + np.log(prior)
 
 
-def _is_large(errors: Array) -> bool:
-    """Whether their mean is, and not through a few of them alone."""
-    mean = float(errors.mean())
-    sharing = (errors * np.sign(mean) > abs(mean) / 3).sum()
-    return bool(abs(mean) > SMALLEST_SHIFT and sharing >= max(FEWEST, len(errors) / 2))
+def _are_large(errors: Array) -> Array:
+    """(errors,) whether the mean of the last 1, 2, … is: not through a few alone, and up to the present."""
+    backwards, counts = errors[::-1], np.arange(1, len(errors) + 1)
+    means = np.cumsum(backwards) / counts
+    sides, least = np.sign(means), np.abs(means) / 3
+    sharing = np.tril(np.outer(sides, backwards) > least[:, None]).sum(axis=1)
+    lasts = sides * means[np.minimum(counts, PROMPT) - 1] > least
+    return (np.abs(means) > SMALLEST_SHIFT) & (sharing >= np.maximum(FEWEST, counts / 2)) & lasts
 
 
 def _age(errors: Array, size: float) -> int:
@@ -125,7 +135,8 @@ def _is_moving(errors: Array) -> bool:
 
 
 class _Steps:
-    """For a step in the last 1, 2, … `count` errors: the `chance` of one so clear, and its `variance`."""
+    """For a step in the last 1, 2, … `count` errors: the `chance` of one so clear, its `variance`, and its
+    `log_odds` against no step."""
 
     def __init__(self, errors: Array, count: int) -> None:
         whitening = _whitenings()[:, : len(errors), : len(errors)]
@@ -139,6 +150,11 @@ class _Steps:
         weights = softmax(volume[:, None] - np.log(precision) / 2 - degrees * np.log(left) / 2, axis=0)
         self.chance = (weights * 2 * stdtr(degrees, -np.sqrt(explained * degrees / left))).sum(axis=0)
         self.variance = (weights * left / degrees / precision).sum(axis=0)
+
+        total, narrowing = OWN_SAMPLES + (white**2).sum(axis=1), 1 + STEP_VARIANCE * precision
+        left_by_step = left + explained / narrowing
+        with_step = volume[:, None] - np.log(narrowing) / 2 - (degrees + 1) * np.log(left_by_step) / 2
+        self.log_odds = logsumexp(with_step, axis=0) - logsumexp(volume - (degrees + 1) * np.log(total) / 2)
 
 
 @cache

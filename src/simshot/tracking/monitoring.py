@@ -25,7 +25,7 @@ from simshot.tracking.registered import Registered
 from simshot.tracking.store import Store
 
 LATEST_CHECK = "check"  # a tag of a model version
-FIGURES = ("results", "bias", "rmse", "expected_rmse", "coverage", "offset", "drifted")
+FIGURES = ("results", "bias", "rmse", "expected_rmse", "coverage", "offset", "drifted", "confirmed")
 
 
 def pinned(address: str) -> str:

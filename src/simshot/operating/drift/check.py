@@ -16,6 +16,12 @@ from simshot.predictor.prediction import MOST_NAMED, Prediction
 from simshot.predictor.predictor import Predictor
 from simshot.predictor.shift import PROMPT
 
+CONFIRMED = "The plant has drifted from the model, and that is confirmed. Update it with these results."
+UNCONFIRMED = (
+    "The plant seems to have drifted from the model, but that is not yet confirmed. If you check after every "
+    "result, such an alarm may be chance: wait for more results. Otherwise, update it with these."
+)
+
 
 @dataclass(frozen=True)
 class OutputCheck:
@@ -27,6 +33,7 @@ class OutputCheck:
     expected_rmse: float | None = None  # what the model states for the same rows
     coverage: float | None = None  # of the 90% interval
     drifted: bool = False
+    confirmed: bool = False
     since: str | None = None
     offset: float = 0.0  # how far the plant now is above the model
 
@@ -34,7 +41,8 @@ class OutputCheck:
 @dataclass(frozen=True)
 class Check:
     drifted: bool
-    suspect: bool  # whether, short of that, the latest results hint at a drift
+    confirmed: bool  # whether that is no chance even if the model is checked after every result
+    suspect: bool  # whether, short of a drift, the latest results hint at a drift
     conclusive: bool  # whether there were enough new results to tell, of every output that has any
     outputs: dict[str, OutputCheck]
     left_domain: dict[str, int]  # for an input, the rows that it most takes beyond the labels
@@ -63,10 +71,12 @@ def check_rows(predictor: Predictor, rows: Rows) -> Check:
     }
     if slips := unit_slips(predictor, rows):
         outputs = {
-            name: replace(each, drifted=False, since=None, offset=0.0) for name, each in outputs.items()
+            name: replace(each, drifted=False, confirmed=False, since=None, offset=0.0)
+            for name, each in outputs.items()
         }
-        return Check(False, True, False, outputs, {}, [], ["These results cannot judge the model.", *slips])
-    drifted = any(each.drifted for each in news)
+        notes = ["These results cannot judge the model.", *slips]
+        return Check(False, False, True, False, outputs, {}, [], notes)
+    drifted, confirmed = any(each.drifted for each in news), any(each.is_confirmed for each in news)
     suspect = not drifted and any(each.is_suspect for each in news)
     counts = [each.observations for each in news if len(each.row)]
     conclusive = drifted or min(counts, default=0) >= PROMPT
@@ -80,7 +90,9 @@ def check_rows(predictor: Predictor, rows: Rows) -> Check:
     names = prediction.coordinate_names(process)
     left = Counter(names[column] for column in prediction.at_fault[prediction.domain != "plant"].tolist())
     notes += prediction.departures(process)
-    return Check(drifted, suspect, conclusive, outputs, dict(left.most_common()), explaining, notes)
+    return Check(
+        drifted, confirmed, suspect, conclusive, outputs, dict(left.most_common()), explaining, notes
+    )
 
 
 def _summary(predictor: Predictor, rows: Rows, prediction: Prediction, news: News) -> OutputCheck:
@@ -95,6 +107,7 @@ def _summary(predictor: Predictor, rows: Rows, prediction: Prediction, news: New
         expected_rmse=float(np.sqrt(np.mean(news.deviation[kept] ** 2))),
         coverage=float(inside.mean()),
         drifted=news.drifted,
+        confirmed=news.is_confirmed,
         since=news.start(predictor, rows) if news.drifted else None,
         offset=news.offset()[0],
     )
@@ -102,7 +115,7 @@ def _summary(predictor: Predictor, rows: Rows, prediction: Prediction, news: New
 
 def _verdict(predictor: Predictor, rows: Rows, news: list[News], conclusive: bool) -> list[str]:
     if drifting := [each.contradiction(predictor, rows) for each in news if each.drifted]:
-        return ["The plant has drifted from the model. Update it with these results.", *drifting]
+        return [CONFIRMED if any(each.is_confirmed for each in news) else UNCONFIRMED, *drifting]
     if suspects := [predictor.process.outputs[each.output] for each in news if each.is_suspect]:
         return [f"No drift is shown, but the latest {' and '.join(suspects)} hints at one. Check again soon."]
     if conclusive:
