@@ -95,8 +95,24 @@ def test_undated_tests_that_come_again_count_once(reactor_model):
 def test_only_a_correction_replaces_a_result_and_it_is_named(capsys):
     model, last = fit(OLD), OLD[-1:]
     assert len(model.update(last.assign(temperature=last.temperature + 3, feed=last.feed + 1)).rows) == 61
-    assert len(model.update(last.assign(conversion=last.conversion + 0.4)).rows) == 60
-    assert "Taken as a correction: conversion at 2025-03-01 was" in "".join(capsys.readouterr())
+    for table in (
+        last.assign(conversion=last.conversion + 20),
+        OLD[-2:].assign(conversion=OLD.conversion[-2:] + np.array([0, 0.4])),
+    ):
+        assert len(model.update(table).rows) == 60
+        assert "Taken as a correction: conversion at 2025-03-01 was" in "".join(capsys.readouterr())
+    assert len(model.update(last.round({"conversion": 0})).rows) == 61
+    assert len(model.update(OLD[-20:].round({"conversion": 1})).rows) == 60
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_replicate_on_the_same_day_stands_beside_the_old_result(reactor_model, count, capsys):
+    again = OLD[-count:].assign(conversion=OLD.conversion[-count:] + 0.4)
+    updated, both = reactor_model.update(again), pd.concat([OLD, again])
+    assert "Taken as a replicate" in "".join(capsys.readouterr())
+    for model in (updated, reactor_model.update(both)):
+        np.testing.assert_allclose(np.sort(model.rows.y[:, 0]), np.sort(both.conversion))
+    assert all(updated.update(table) is updated for table in (again, both, OLD))
 
 
 def test_coarse_results_that_agree_by_chance_are_new():

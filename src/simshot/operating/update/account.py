@@ -30,7 +30,7 @@ def account(results: dict[str, Any] | None, before: Predictor, update: Update) -
     count = int(np.isfinite(update.tested.targets).sum())
     learnt = f"Learnt {count:,} new result{'s' * (count != 1)}."
     lines = [*update.notes, f"{learnt} The model now holds {len(after.held_out):,} measured rows."]
-    lines += _replaced(before, update) + set_aside_notes(update.set_aside)
+    lines += _replaced(before, update) + _replicated(before, update) + set_aside_notes(update.set_aside)
     lines += [
         "Not learnt yet: {variable} {where} {cause}. If it is a mistake, correct it.".format(**each)
         for each in described(after, update.trial.doubted & merged.is_new)
@@ -50,6 +50,18 @@ def _replaced(before: Predictor, update: Update) -> list[str]:
         where = named_row(update.predictor, merged.rows, row)
         lines.append(f"Taken as a correction: {before.process.outputs[output]} at {where} {how}.")
     return lines + [f"So were {len(places) - MOST_NAMED:,} earlier results."] * (len(places) > MOST_NAMED)
+
+
+def _replicated(before: Predictor, update: Update) -> list[str]:
+    assert before.rows
+    if not len(rows := update.merged.replicated):
+        return []
+    where = ", ".join(named_row(before, before.rows, row) for row in rows[-MOST_NAMED:])
+    more = f" and {len(rows) - MOST_NAMED:,} more" * (len(rows) > MOST_NAMED)
+    return [
+        f"Taken as a replicate, so the old result stays too: {where}{more}. To replace a result, "
+        "update the old model with the whole file, corrected."
+    ]
 
 
 def _changes(results: dict[str, Any] | None, update: Update) -> tuple[list[str], list[str]]:

@@ -10,6 +10,7 @@ from simshot.data.moments import are_counted
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.operating.update.records import matched_records
+from simshot.operating.update.replicates import replicates
 from simshot.predictor.labels import ABSENT
 from simshot.predictor.twins import equal, repeated, twins
 from simshot.process import Process
@@ -22,6 +23,7 @@ class Merged:
     is_new: Array  # (rows, outputs) the results that are new, or are corrected, or whose inputs are
     is_corrected: Array  # (rows, outputs) those of them that replace a result
     untimed: Array  # (rows,) whose time is invented
+    replicated: Array  # the places among the old rows of those that were tested again
 
     def carried(self, values: Array, blank: float) -> Array:
         """(rows, outputs) from the same for the old rows."""
@@ -32,8 +34,14 @@ class Merged:
         return int(np.argmax(np.append(self.origin == ABSENT, True)))
 
 
-def merge(process: Process, old: Rows, untimed: Array, dated: bool, loaded: Loaded) -> Merged:
-    """Where both have a value, the new one counts. A blank removes nothing."""
+def merge(
+    process: Process, old: Rows, untimed: Array, dated: bool, loaded: Loaded, most_apart: Array
+) -> Merged:
+    """Where both have a value, the new one counts. A blank removes nothing.
+
+    Replicates of a steady test both count. They differ by no more than (outputs,) `most_apart`.
+    """
+    replicated = np.empty(0, int)
     new, is_timed = loaded.rows, _shares_a_clock(process, dated, loaded)
     old, new = (replace(each, run_name=each.run_name.astype(str).astype(object)) for each in (old, new))
     if process.traits.rows_stand_alone:
@@ -42,6 +50,8 @@ def merge(process: Process, old: Rows, untimed: Array, dated: bool, loaded: Load
         new = _placed_after(process, old, new, twin, is_timed, dated)
         if is_timed:
             old, untimed = _with_real_times(old, untimed, new, twin)
+            is_replicate = replicates(old, new, twin, most_apart)
+            replicated, twin = twin[is_replicate], np.where(is_replicate, ABSENT, twin)
     else:
         new, twin = matched_records(process, old, new, dated)
     if not (dated and is_timed) and not process.traits.whole_runs:
@@ -63,7 +73,7 @@ def merge(process: Process, old: Rows, untimed: Array, dated: bool, loaded: Load
         is_same &= equal(rows.x, before.x).all(axis=1, keepdims=True)
     is_new = np.isfinite(rows.targets) & ~is_same
     untimed = np.where(origin == ABSENT, process.traits.rows_stand_alone and not is_timed, untimed[origin])
-    return Merged(rows, origin, is_new, is_new & had_result, untimed)
+    return Merged(rows, origin, is_new, is_new & had_result, untimed, replicated)
 
 
 def _shares_a_clock(process: Process, dated: bool, loaded: Loaded) -> bool:

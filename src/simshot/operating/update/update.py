@@ -22,6 +22,7 @@ from simshot.models.base import Context, Model
 from simshot.models.belief import Question
 from simshot.operating.drift.slips import unit_slips
 from simshot.operating.update.merging import Merged, merge
+from simshot.operating.update.replicates import repeatability
 from simshot.operating.update.trial import Trial
 from simshot.operating.update.waiting import doubted, still_waiting
 from simshot.predictor.predictor import Predictor
@@ -61,7 +62,9 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
         raise SimshotError(
             " ".join([*slips, "If it is right, fit again on the old and the new files together."])
         )
-    merged = merge(process, predictor.rows, predictor.untimed, predictor.dated, loaded)
+    merged = merge(
+        process, predictor.rows, predictor.untimed, predictor.dated, loaded, repeatability(predictor)
+    )
     if not merged.is_new.any():
         return None
     screen = Screen(process, predictor.dated, **recipe["screening"])
