@@ -6,21 +6,30 @@ plant; it goes up or down, after 0 to 40 stable results. A typo is ten times too
 swapped, and is one of the last five of 30 results.
 
 "Checked once" is `model.check` on the whole file. "Checked after every result" runs the same test on each of
-its beginnings, and any alarm counts. Beside each step is the most that any test could find: one that is told
-the model's true error, its autocorrelation and the moment of the step, and has the same chance of a false
-alarm in one look.
+its beginnings, and any alarm counts. Beside the first step is the most that any test could find: one that is
+told the model's true error, its autocorrelation and the moment of the step, and has the same chance of a
+false alarm in one look.
+
+A drift is "confirmed" by a stricter test, for those who check after every result. Beside it stand two tests
+that are told the error, its autocorrelation and the step's size, and are set to 5% false alarms over 100
+looks on 20,000 simulated histories: a CUSUM, and a test of the latest five results alone. Even they do not
+find 90% within five results, so `drifted` is set for prompt detection, and `confirmed` for repeated looks.
 """
+
+from functools import reduce
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 from scipy.stats import norm
 
 import simshot
 from benchmarks.figures import figure
 from simshot.models.belief import Question
-from simshot.predictor.news import News, onset, past_errors
+from simshot.predictor.news import News, confirms, onset, past_errors
 
 MODELS, HISTORIES, LABELS = 20, 15, 60
+AFTER_STEP = 20  # results
 KINDS = {"Independent errors": 0.0, "Autocorrelated errors": 0.6}
 
 
@@ -53,30 +62,41 @@ def fitted(rng: np.random.Generator, correlation: float) -> simshot.Predictor:
     return simshot.fit(train, ["conversion"], Reactor(), settings=settings)
 
 
-def alarms(model: simshot.Predictor, table: pd.DataFrame, looks: int) -> list[bool]:
-    """The verdict of `check` after each of the last `looks` results, without reading the table each time."""
+def alarms(model: simshot.Predictor, table: pd.DataFrame, looks: int) -> tuple[np.ndarray, np.ndarray]:
+    """`drifted` and `confirmed` after each of the last `looks` results, from one reading of the table."""
     rows = model.request(table).rows
     news = News.of(model, rows, model.belief(Question(rows)), 0)
     past, verdicts = past_errors(model, 0, 1.0), []
     for count in range(len(rows) - looks + 1, len(rows) + 1):
-        errors = (news.error / news.deviation)[:count]
-        verdicts.append(onset(model, 0, past, errors, np.arange(len(errors)))[0] < len(errors))
-    assert verdicts[-1] == news.drifted
-    return verdicts
+        errors, run = (news.error / news.deviation)[:count], np.arange(count)
+        first, shift = onset(model, 0, past, errors, run)
+        verdicts.append((first < count, confirms(model, 0, errors, run, shift)))
+    assert verdicts[-1] == (news.drifted, news.is_confirmed)
+    return tuple(np.transpose(verdicts))
+
+
+def with_step(results: int, error: float, rng: np.random.Generator, correlation: float) -> pd.DataFrame:
+    """A history that ends so many `results` after a step."""
+    table = history(rng.integers(41) + results, rng, correlation)
+    table.loc[table.index[-results:], "conversion"] += rng.choice([-2, 2]) * error
+    return table
 
 
 def trial(model: simshot.Predictor, error: float, rng: np.random.Generator, correlation: float) -> dict:
-    stable = alarms(model, table := history(100, rng, correlation), 100)
-    longer = history(rng.integers(41) + 10, rng, correlation)
-    longer.loc[longer.index[-10:], "conversion"] += rng.choice([-2, 2]) * error
+    stable, falsely_confirmed = alarms(model, table := history(100, rng, correlation), 100)
+    longer = with_step(10, error, rng, correlation)
     stepped = longer[:-5]
+    found, confirmed = alarms(model, with_step(AFTER_STEP, error, rng.spawn(1)[0], correlation), AFTER_STEP)
     mistyped, row = table[:30].copy(), rng.integers(25, 30)
     value = mistyped.loc[row, "conversion"]
     mistyped.loc[row, "conversion"] = rng.choice([10 * value, value + 9 * (value // 1 % 10 - value // 10)])
     return {
         "found": (check := model.check(stepped)).drifted,
         "warned": check.drifted or check.suspect,
-        "found later": any(alarms(model, longer, 10)),
+        "found later": any(alarms(model, longer, 10)[0]),
+        "found at any age": np.mean(found[4:]),
+        **{f"confirmed in {count}": any(confirmed[:count]) for count in (5, 10, AFTER_STEP)},
+        "falsely confirmed": any(falsely_confirmed),
         "found first": model.check(stepped[-5:]).drifted,
         "once": model.check(table).drifted,
         "ever": any(stable),
@@ -89,6 +109,30 @@ def most_powerful(correlation: float, false_alarms: float) -> float:
     """Neyman and Pearson's bound for five results, after a first-order process is whitened."""
     step = 2 * np.array([1, *[1 - correlation] * 4]) / np.sqrt(1 - correlation**2)
     return float(norm.cdf(np.linalg.norm(step) - norm.isf(false_alarms / 2)))
+
+
+def told_tests(correlation: float, histories: int = 20_000) -> dict[str, list[float]]:
+    """The shares of steps that each finds within 5, 10 and `AFTER_STEP` results."""
+    rng, spread = np.random.default_rng(0), np.sqrt(1 - correlation**2)
+    stable, start = rng.normal(size=(histories, 100)), rng.integers(41, size=(histories, 1))  # whitened
+
+    def whitened_step(is_after: np.ndarray) -> np.ndarray:
+        return lfilter([1, -correlation], 1, 2.0 * is_after) / spread
+
+    def log_odds(errors: np.ndarray, age: int) -> np.ndarray:
+        step = whitened_step(np.ones(age))
+        odds = np.abs(lfilter(step[::-1], 1, errors)) - step @ step / 2
+        return np.where(np.arange(100) >= age - 1, odds, -np.inf)
+
+    stepped, shares = stable + whitened_step(np.arange(100) >= start), {}
+    for name, ages in {"CUSUM": range(1, 2 * AFTER_STEP), "latest five": [5]}.items():
+        quiet, loud = (
+            reduce(np.maximum, (log_odds(each, age) for age in ages)) for each in (stable, stepped)
+        )
+        is_alarm = loud > np.quantile(quiet.max(axis=1), 0.95)
+        since = np.take_along_axis(is_alarm, start + np.arange(AFTER_STEP), axis=1)
+        shares[name] = [since[:, :count].any(axis=1).mean() for count in (5, 10, AFTER_STEP)]
+    return shares
 
 
 def measure() -> list[dict]:
@@ -112,8 +156,22 @@ def measure() -> list[dict]:
             figure(f"{kind}: the same, if they are the first five to be checked", share["found first"], "%"),
             figure(f"{kind}: found then, or called suspect", share["warned"], "%"),
             figure(f"{kind}: found within ten, checked after every result", share["found later"], "%"),
+            figure(
+                f"{kind}: found by one check, 5 to {AFTER_STEP} results after", share["found at any age"], "%"
+            ),
             figure(f"{kind}: false alarms in 100 results, checked once", share["once"], "%", most=5),
             figure(f"{kind}: false alarms, checked after every result", share["ever"], "%", most=5),
             figure(f"{kind}: alarms with one typo", share["typo"], "%", most=5),
+            figure(
+                f"{kind}: falsely confirmed, checked after every result",
+                share["falsely confirmed"],
+                "%",
+                most=5,
+            ),
         ]
+        told = told_tests(correlation)
+        for place, count in enumerate((5, 10, AFTER_STEP)):
+            beside = ", ".join(f"{name} {shares[place]:.0%}" for name, shares in told.items())
+            what = f"{kind}: steps confirmed within {count} results"
+            figures.append(figure(what, share[f"confirmed in {count}"], "%", peer=beside))
     return figures
