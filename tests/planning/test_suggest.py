@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 import simshot
 from simshot import SimshotError
@@ -148,6 +149,14 @@ def test_a_problem_draws_the_tests_to_its_answer(broad):
     assert shortfall(model.suggest(4, plant(200, seed=1), "best")) < 0.6
     near = with_problem(broad, largest_move=0.1).suggest(4, problem="best")
     assert (abs(near["heat"] - plant(40)["heat"].iloc[-1]) <= 3).all()
+
+
+def test_a_problem_with_a_sure_answer_still_gets_varied_tests(broad):
+    model = with_problem(broad, largest_move=0.1)
+    tests = model.suggest(6, problem="best")[["heat", "flow"]]
+    assert pdist(tests / [6, 0.4], "chebyshev").min() > 0.12
+    crowded = model.suggest(60, problem="best")
+    assert len(crowded) == 60 and not crowded.duplicated(["heat", "flow"]).any()
 
 
 def test_without_set_points_the_conditions_are_like_the_plants():

@@ -36,18 +36,25 @@ class Doubt:
         return np.linalg.inv(np.linalg.cholesky(self.results[np.ix_(taken, taken)]))
 
 
-def choose(doubts: Sequence[Doubt], options: Options, allowed: Array, count: int) -> list[list[int]]:
-    """The samples of `count` of the `allowed` (tests,), the most useful first."""
-    chosen: list[list[int]] = []
+def choose(
+    doubts: Sequence[Doubt], options: Options, allowed: Array, count: int, apart: float = 0.0
+) -> list[list[int]]:
+    """The samples of `count` of the `allowed` (tests,), the most useful first.
+
+    While they can, any two differ in some input by the share `apart` of its range among the tests.
+    """
+    x, gaps, chosen = options.places, np.where(allowed, np.inf, -1.0), list[list[int]]()
     for _ in range(count):
-        chosen.append(_best_test(doubts, options, allowed, list(chain(*chosen))))
+        chosen.append(_best_test(doubts, options, gaps >= min(apart, gaps.max()), list(chain(*chosen))))
+        test = options.test[chosen[-1][0]]
+        gaps = np.minimum(gaps, np.abs(x - x[test]).max(axis=1, initial=0))
+        gaps[test] = -1.0
     return chosen
 
 
 def _best_test(doubts: Sequence[Doubt], options: Options, allowed: Array, taken: list[int]) -> list[int]:
     test, samples_each = options.test, options.samples_each
     worth = np.where(allowed, np.bincount(test, _gains(doubts, taken)) / np.bincount(test), -np.inf)
-    worth[test[taken]] = -np.inf
     left, samples = np.flatnonzero(test == worth.argmax()).tolist(), list[int]()
     if len(left) <= samples_each:
         return left

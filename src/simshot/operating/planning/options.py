@@ -54,6 +54,13 @@ class Options:
         """(tests,) the row on which each ends."""
         return self.samples[np.diff(self.test, append=-1) != 0]
 
+    @property
+    def places(self) -> Array:
+        """(tests, inputs that vary) where each ends, in widths of their range."""
+        x = self.rows.x[self.last_samples]
+        x = x[:, np.ptp(x, axis=0) > 1e-9 * np.abs(x).max(axis=0)]
+        return np.asarray(x / np.ptp(x, axis=0))
+
 
 def _sampling_times(process: Process, duration: float) -> Array:
     if not process.traits.time_is_input:

@@ -24,6 +24,9 @@ from simshot.operating.planning.sheet import scheduled, sheet
 from simshot.predictor.predictor import Predictor
 
 MOST_TESTS = 100
+APART = (
+    0.15  # of the range: a model that is sure where a problem's answer lies would only repeat a test there
+)
 
 
 def suggest(
@@ -59,7 +62,7 @@ def suggest(
         met = np.isfinite(values).all(axis=1) & (rules.shortfall(values) == 0)
         aims = Aims.everywhere(options, met, predictor.intervals.measured)
     by_output = doubts(process, where.rows, options, belief, aims)
-    chosen = choose(list(by_output.values()), options, allowed, count)
+    chosen = choose(list(by_output.values()), options, allowed, count, APART if goal else 0.0)
 
     words = Purposes(predictor, where, options, belief, rules, by_output)
     table = _table(predictor, where, listed, written[options.samples], chosen, words.of_tests(chosen))
