@@ -75,6 +75,18 @@ def test_an_unreachable_target_gets_the_nearest_point_and_its_miss():
     assert "15 t/h too low" in text and "feed at its upper limit" in text
 
 
+def test_an_input_beyond_its_limits_is_sent_to_predict():
+    proposal, _, _ = reached(reactor(), {"feed": 12})
+    assert proposal.status == "no feasible point"
+    assert "use `simshot predict`, or widen the `limits` of feed (0 to 10)" in proposal.summary
+    assert "predict" not in reached(reactor(), {"rate": 40})[0].summary
+
+
+def test_a_set_point_that_the_targets_do_not_need_stays_exactly():
+    _, values, _ = reached(reactor(), {"rate": 17})
+    assert (values["feed"].proposed, values["heat"].change) == (pytest.approx(6, abs=1e-3), 0)
+
+
 def test_a_readings_limit_is_not_broken_for_a_target():
     limited = VARIABLES | {"flow": {"role": "reading", "limits": [0, 12]}}
     proposal, values, _ = reached(reactor(variables=limited), {"rate": 20})
@@ -136,6 +148,7 @@ def test_names_and_numbers_are_read_as_users_write_them(text, value):
     ("texts", "message"),
     [
         (["rate"], "Write NAME=VALUE"),
+        *(([bound], "advice.problems") for bound in ("rate<17", "rate<=17", "rate=>17", "rate ≥ 17")),
         (["rat=1"], "Did you mean 'rate'"),
         (["rate=1,234"], "may be 1.234 or 1234"),
         (["rate=nan"], "Give a number"),

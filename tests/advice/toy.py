@@ -87,6 +87,11 @@ def reactor(
     return replace(predictor, **changes)
 
 
+def least_heat(impurity):
+    constraints = {"impurity": {"at_most": impurity}, "feed": {"at_least": "now"}}
+    return {"objective": "heat", "direction": "minimise", "constraints": constraints}
+
+
 def advice_at(predictor, feed=5.0, heat=5.0, weather=5.0, time=0.0):
     x = np.array([[feed, heat, weather, 2 * feed]])
     return advise_rows(predictor, Rows.of(predictor.process, x, time=[time]))

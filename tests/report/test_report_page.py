@@ -1,7 +1,7 @@
 import re
 import shutil
 from base64 import b64decode
-from dataclasses import replace
+from dataclasses import asdict, replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,8 +12,10 @@ from simshot.process import Process
 from simshot.report import advice, curves, predictions, training
 from simshot.report.blocks import Gallery, Statement, Table, number
 from simshot.report.chart import Chart, styled
+from simshot.report.front import Front
 from simshot.report.page import render
 from simshot.stages import layout
+from tests.advice.toy import advice_at, least_heat, reactor
 
 BROWSER_FLAGS = [
     "--disable-gpu",
@@ -105,6 +107,22 @@ def test_drift_and_faults_are_on_the_first_screen_and_a_failed_plan_costs_nothin
     ):
         assert expected in first_screen(page)
     assert "No tests could be planned: This model is from a release" in page
+
+
+@pytest.mark.parametrize(
+    ("most", "expected"),
+    [
+        (30, r"move heat from 5 to 3 kW. That should take impurity from 25 to 27 %.$"),
+        (24, r"to 6\S* kW. That should .* may break a constraint: impurity no higher than 24 %.$"),
+        (21.5, r"one step cannot meet the constraints. Move heat from 5 to 7 kW, and then ask again. That"),
+        (1, r"no allowed move does it. What stops it: .*heat at its largest move up"),
+    ],
+)
+def test_the_first_screen_says_what_a_move_does_to_the_outputs_or_what_stops_it(odd, most, expected):
+    advised = asdict(advice_at(reactor(least_heat(most))))
+    (panel,) = [each for each in Front.of(replace(odd, advice=advised)).panels if each.title == "Advice"]
+    ((_, words),) = panel.blocks[0].items
+    assert re.search(expected, words), words
 
 
 def test_synthetic_data_is_marked_at_the_top_and_on_every_chart(odd_job, odd):

@@ -61,7 +61,8 @@ def test_only_what_exceeds_the_noise_is_claimed(odd, kind, low, high, expected):
 def test_a_claim_that_the_test_rows_reverse_is_not_made(odd):
     text = words(claiming(odd, "simulator", 0.4, 0.7, on_test=1.5))
     assert "The simulator helped." not in text
-    assert "The test rows disagree: there it had 150%." in text
+    assert "The test rows disagree: there it had 150%, by RMSE." in text
+    assert "by mean absolute error with the largest errors capped" in text
 
 
 def test_pure_noise_is_called_no_better_than_a_constant(tmp_path):

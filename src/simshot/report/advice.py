@@ -90,7 +90,8 @@ def _proposal(results: Results, proposal: Record) -> list[Block]:
         title = f"{'The nearest point' if status == 'no feasible point' else 'Set-points'} for {name}"
         blocks.append(Table(title, columns, rows, note, range(len(proposal["moves"]))))
     if proposal["binding"]:
-        lead = "What cannot be met" if status == "no feasible point" else "What stops a larger gain"
+        unmet = "What this step leaves unmet" if proposal["first_step"] else "What cannot be met"
+        lead = unmet if status == "no feasible point" else "What stops a larger gain"
         blocks.append(f"{lead}: {'; '.join(each.rstrip('.') for each in proposal['binding'])}.")
     return blocks
 

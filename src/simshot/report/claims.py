@@ -69,11 +69,15 @@ def _weighed(results: Results, claim: dict[str, Any]) -> tuple[Outcome, str]:
     first, second, high = claim["first"], claim["second"], claim["high"] or np.inf
     outcome: Outcome = "better" if high < 1 else "worse" if claim["low"] > 1 else "level"
     within = f"90% range {claim['low']:.0%} to {high:.0%}" if high < 100 else "too few rows for a range"
-    detail = f"In validation, {first} had {claim['ratio']:.0%} of the error of {second} ({within})."
+    detail = (
+        f"In validation, {first} had {claim['ratio']:.0%} of the error of {second} ({within}), by mean "
+        "absolute error with the largest errors capped."
+    )
     if (on_test := _test_ratio(results, first, second)) is not None:
+        share = f"it had {on_test:.0%}, by {results.process.traits.measure.upper()}"
         if (outcome == "better" and on_test > 1) or (outcome == "worse" and on_test < 1):
-            return "level", f"{detail} The test rows disagree: there it had {on_test:.0%}."
-        detail += f" On the test rows it had {on_test:.0%}."
+            return "level", f"{detail} The test rows disagree: there {share}."
+        detail += f" On the test rows {share}."
     return outcome, detail
 
 

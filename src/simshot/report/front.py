@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+from simshot.operating.advice.words import as_it_is
 from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Block, Bullets, Gallery, Table, amount, count, number, some
 from simshot.report.predictions import picture
@@ -11,6 +12,7 @@ from simshot.report.results import Results
 from simshot.report.standing import Accuracy, Standing
 
 MOST_OUTPUTS, MOST_PROBLEMS, MOST_MOVES, MOST_WARNINGS, MOST_REASONS = 4, 2, 3, 2, 3
+MOST_EFFECTS = 2
 SLIGHT = 0.02  # of the largest move: less goes unmentioned
 UPDATE_TESTS = {
     "unseen": "From the {} of its latest update, predicted before it learnt them.",
@@ -154,20 +156,31 @@ def _goal(proposal: Record) -> str:
 def _proposal(proposal: Record, spans: dict[str, float]) -> str:
     if proposal["status"] == "do not move":
         return "stay as you are. No move is sure to gain."
-    if proposal["status"] == "no feasible point":
-        return "no allowed move does it. See below for the nearest."
+    if proposal["status"] == "no feasible point" and not proposal["first_step"]:
+        stops = f" What stops it: {some(proposal['stops'], MOST_REASONS)}." if proposal["stops"] else ""
+        return f"no allowed move does it.{stops} See below for the nearest."
     sizes = {each["name"]: abs(each["change"]) / spans[each["name"]] for each in proposal["moves"]}
     moved = [each for each in proposal["moves"] if sizes[each["name"]] >= SLIGHT * max(sizes.values())]
     steps = some(map(_step, sorted(moved, key=lambda each: -sizes[each["name"]])), MOST_MOVES)
+    broken = as_it_is(proposal["broken_now"][:1])
     if proposal["status"] == "trial":
-        return f"as a trial only, move {steps}. No gain is promised."
-    values = proposal["moves"] + proposal["readings"] + proposal["outputs"]
-    expected = "".join(
-        f" Expect {amount(abs(each['change']), each['unit'], 2)} {'more' if each['change'] > 0 else 'less'}."
-        for each in values
-        if each["name"] == proposal["objective"]
+        return f"as a trial only, move {steps}. No gain is promised.{broken}"
+    move = f"move {steps}."
+    if proposal["first_step"]:
+        move = f"one step cannot meet the constraints. Move {steps}, and then ask again."
+    untried = " The plant has not run there." * (proposal["domain"] != "plant")
+    return move + _effects(proposal) + broken + untried
+
+
+def _effects(proposal: Record) -> str:
+    """What the moves do to the objective, and to the outputs that change most for their size."""
+    objective = proposal["objective"]
+    values = [each for each in proposal["readings"] if each["name"] == objective] + proposal["outputs"]
+    changed = [each for each in values if number(each["current"]) != number(each["proposed"])]
+    changed.sort(
+        key=lambda each: (each["name"] != objective, -abs(each["change"]) / (abs(each["current"]) + 1e-300))
     )
-    return f"move {steps}.{expected}" + " The plant has not run there." * (proposal["domain"] != "plant")
+    return f" That should take {some(map(_step, changed), MOST_EFFECTS)}." if changed else ""
 
 
 def _step(value: Record) -> str:

@@ -49,7 +49,7 @@ def picture(results: Results, output: str) -> tuple[Chart, str]:
 
 def over_time(results: Results, output: str, size: Size = "wide") -> Chart:
     """The champion's predictions and their interval."""
-    title = f"{output}: predicted by {results.champion}" if size == "wide" else output
+    title = f"{output}: predicted and measured" if size == "wide" else output
     chart, time = _timeline(results, output, title, size)
     columns = [results.predicted(output + suffix) for suffix in ("", "_low", "_high")]
     if results.process.traits.rows_stand_alone:  # rows stand alone, so no line joins them

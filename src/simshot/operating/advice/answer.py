@@ -45,7 +45,7 @@ class Value:
 
 @dataclass(frozen=True)
 class Proposal:
-    """The answer to one problem, or to the targets. Only a move or a trial is meant to be made.
+    """The answer to one problem, or to the targets. Only a move, a trial or a `first_step` is to be made.
 
     With "do not move", every proposed value is the current one. With "no feasible point", they are those of
     the nearest point. A trial promises nothing, so the outputs' proposed values are NaN.
@@ -64,6 +64,9 @@ class Proposal:
     targets: dict[str, float] = field(default_factory=dict)
     misses: dict[str, float] = field(default_factory=dict)  # how far each lies above what is asked of it
     destination: list[Value] = field(default_factory=list)  # for a trial, the set-points for the targets
+    stops: list[str] = field(default_factory=list)  # in words, what keeps the nearest point from being nearer
+    first_step: bool = False  # the nearest point is a backed step towards one that meets every constraint
+    broken_now: list[str] = field(default_factory=list)  # in words, what may not be met without the move
 
 
 @dataclass(frozen=True)

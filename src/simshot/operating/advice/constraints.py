@@ -11,6 +11,7 @@ from simshot.operating.advice.settings import Level, Problem
 from simshot.process import Process
 
 AT_BOUND = 0.02  # of the largest move
+SLIGHT = 0.02  # likewise: a smaller move is made only if the answer needs it
 ROUNDING = 1e-6  # likewise: less than this is no move
 
 
@@ -88,8 +89,12 @@ class Room:
         return cls(problem.free, columns, here, reach, limits, *np.where(sliver, here, [low, high]))
 
     @property
+    def may_stay(self) -> Array:
+        return (self.low <= self.here) & (self.here <= self.high)
+
+    @property
     def holds_now(self) -> bool:
-        return bool(((self.low <= self.here) & (self.here <= self.high)).all())
+        return bool(self.may_stay.all())
 
     @property
     def stranded(self) -> list[str]:
@@ -121,6 +126,18 @@ class Room:
     def effort(self, values: Array) -> Array:
         """(cases,) the sum of the squared moves, each as a share of the largest."""
         return (((values - self.here) / np.where(self.reach > 0, self.reach, np.inf)) ** 2).sum(axis=1)
+
+    def without_slight_moves(self, values: Array) -> Array:
+        """(cases, free variables) `values` without the slightest move, then without two, and so on."""
+        sizes = np.abs(values - self.here) / np.where(self.reach > 0, self.reach, np.inf)
+        slight = [index for index in sizes.argsort() if 0 < sizes[index] < SLIGHT and self.may_stay[index]]
+        cases = np.tile(values, (len(slight), 1))
+        for case, index in enumerate(slight):
+            cases[case:, index] = self.here[index]
+        return cases
+
+    def is_at_largest_move(self, values: Array) -> bool:
+        return bool(((np.abs(values - self.here) >= (1 - AT_BOUND) * self.reach) & (self.reach > 0)).any())
 
     def reached(self, values: Array) -> list[str]:
         """In words, the bounds that `values` lie on."""

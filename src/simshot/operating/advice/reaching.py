@@ -1,7 +1,7 @@
 """Targets: the set-points nearest to the present ones at which the model expects the wanted values."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -12,8 +12,8 @@ from simshot.operating.advice.backing import unbacked
 from simshot.operating.advice.constraints import Room, reading_limits
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import Problem
-from simshot.operating.advice.solver import BINDING, IN_DOMAIN, Solver, scale, spread
-from simshot.operating.advice.words import expected, quantity
+from simshot.operating.advice.solver import BINDING, IN_DOMAIN, NO_LOSS, Solver, scale, spread
+from simshot.operating.advice.words import expected, quantity, what_stops
 
 NAME = "targets"
 # A miss is none below these shares: of the model's range, or of the variable's spread over the allowed moves.
@@ -64,16 +64,39 @@ class _Reacher(Solver):
             return self._cannot_compute()
         if self.room.holds_now and not self._unmet(self.now):
             return self._told("do not move", "Do not move: the targets are met.", self.now), self.now
-        state = self._corrected(self._nearest(self._misses, self._firm))
-        if self._unmet(state):
-            stops = "; ".join(self._stops(state))
-            opening = (
-                "No feasible point: no allowed set-points meet every target. The nearest point is given."
-            )
-            return self._told(
-                "no feasible point", opening + f" What stops it: {stops}." * bool(stops), state
-            ), state
-        return self._told("move", "Move: these set-points meet the targets.", state), state
+        found = self._corrected(self._nearest(self._misses, self._firm))
+        state = self._tidied(found, partial(self._is_as_near, found))
+        if not self._unmet(state):
+            return self._told("move", "Move: these set-points meet the targets.", state), state
+        margins = self._firm(state[None])[0]
+        stops = self._stops(state, self._named((margins >= 0) & (margins < BINDING)))
+        opening = "No feasible point: no allowed set-points meet every target. The nearest point is given."
+        answer = self._told("no feasible point", opening + what_stops(stops) + self._remedy(state), state)
+        return replace(answer, stops=stops), state
+
+    def _is_as_near(self, state: Array, others: Array) -> Array:
+        """(cases,) whether each of `others` serves as well as `state`."""
+        is_allowed = (self._firm(others) >= np.minimum(self._firm(state[None]), 0)).all(axis=1)
+        further = np.abs(self._misses(others)) - np.abs(self._misses(state[None]))
+        meet_as_many = [len(self._missed(each)) <= len(self._missed(state)) for each in others]
+        return is_allowed & (further < NO_LOSS).all(axis=1) & meet_as_many
+
+    def _remedy(self, state: Array) -> str:
+        """For an input that may not be set to its target."""
+        wanted = dict(zip(self.names, self.wanted, strict=True))
+        beyond = [
+            f"{name} ({low:g} to {high:g})"
+            for name, (low, high) in zip(self.room.names, self.room.limits.T, strict=True)
+            if name in self._missed(state) and not low <= wanted[name] <= high
+        ]
+        if not (beyond or self._is_what_if):
+            return ""
+        widen = f", or widen the `limits` of {', '.join(beyond)} and train again" * bool(beyond)
+        return f" To see what would happen there, use `simshot predict`{widen}."
+
+    @property
+    def _is_what_if(self) -> bool:
+        return all(name in self.room.names for name in self.names)
 
     def _misses(self, states: Array) -> Array:
         return (states[:, self.columns] - self.wanted) / self.scale
@@ -130,13 +153,6 @@ class _Reacher(Solver):
         ]
         return missed + self._named(self._firm(state[None])[0] < 0)
 
-    def _stops(self, state: Array) -> list[str]:
-        """The bounds that keep it from coming nearer."""
-        margins = self._firm(state[None])[0]
-        held = self._named((margins >= 0) & (margins < BINDING))
-        edges = ["the edge of the domain" if each == IN_DOMAIN else each for each in held]
-        return super()._room().reached(state[self.room.columns]) + edges
-
     def _named(self, chosen: Array) -> list[str]:
         words = [*(each.words for each in self.limits), IN_DOMAIN]
         return [words[index] for index in np.flatnonzero(chosen)]
@@ -167,7 +183,7 @@ class _Reacher(Solver):
 
     def _unbacked(self, state: Array) -> list[str]:
         problem = self.problem
-        if all(name in self.room.names for name in self.names):  # a what-if, whose answer is every output
+        if self._is_what_if:  # its answer is every output
             anything = next(iter(problem.constraints.values()))
             problem = problem.model_copy(
                 update={"constraints": dict.fromkeys(self.process.outputs, anything)}

@@ -14,12 +14,15 @@ from simshot.operating.advice.constraints import Requirement, Room
 from simshot.operating.advice.readings import following
 from simshot.operating.advice.response import Response
 from simshot.operating.advice.settings import Problem
+from simshot.operating.advice.words import as_it_is
 
 TRIAL_STEP = 0.05  # of a variable's limits
 BINDING = 0.03  # a margin this small, as a share of its spread over the allowed moves, stops the search
 MOVE_COST = 0.01  # of a spread, for each largest move: what does not matter stays put
+NO_LOSS = 0.005  # of a spread: a slight move that brings less is not made
 SMOOTH = 0.02  # of a spread: the size of a miss is rounded off this near zero, for the search's sake
 IN_DOMAIN = "the domain: staying where the model has data, from the plant or the simulator"
+AT_DOMAIN_EDGE = "the edge of the domain"
 PROMISES = ("proposed", "change", "low", "high", "proposed_low", "proposed_high")
 NO_SETTLED_STATE = (
     "the simulator finds no settled state for the latest inputs, as a batch or a battery has none, and "
@@ -46,10 +49,11 @@ class Solver(ABC):
             return self._answer("do not move", f"No advice: {NO_SETTLED_STATE}.", self.now, [])
         best, state = self._solve()
         if best.status == "do not move" or not (doubted := self._unbacked(state)):
-            return best
+            return _adding(best, "You may make this step, and then ask again.") if best.first_step else best
         names = ", ".join(doubted)
         if best.status == "no feasible point":
-            return _adding(best, f"Only logged data speaks for moving {names}: try a small step first.")
+            doubt = f"Only logged data speaks for moving {names}: try a small step first."
+            return _adding(replace(best, first_step=False), doubt)
         if others := [each for each in self.room.names if each not in doubted]:
             careful = type(self)(self.name, self.problem.model_copy(update={"free": others}), self.response)
             answer, other_state = careful._solve()
@@ -101,6 +105,13 @@ class Solver(ABC):
         states = self._search(score)
         return states[search.ranking(score(states))[0]]
 
+    def _tidied(self, state: Array, is_as_good: search.Batch) -> Array:
+        """`state` without the slight moves that the search leaves, as far as the answer stays as good."""
+        if not len(values := self.room.without_slight_moves(state[self.room.columns])):
+            return state
+        states = self._states(values)
+        return np.vstack([state, states[is_as_good(states)]])[-1]
+
     def _unbacked(self, state: Array) -> list[str]:
         return unbacked(self.problem, self.response, self.now, state)
 
@@ -114,14 +125,21 @@ class Solver(ABC):
             f"Trial: only logged data speaks for moving {doubted}, and that cannot show cause. "
             f"Try this small step, and watch {self.problem.objective}. No gain is promised. If the direction "
             "is known, or the data is from deliberate tests, say so with `raises`, `lowers` or `tested`."
+            + as_it_is(best.broken_now)
         )
         answer = self._answer("trial", summary, step, [])
         unknown: dict[str, Any] = dict.fromkeys(PROMISES, np.nan)
-        return replace(answer, outputs=[replace(value, **unknown) for value in answer.outputs])
+        outputs = [replace(value, **unknown) for value in answer.outputs]
+        return replace(answer, outputs=outputs, broken_now=best.broken_now)
 
     def _cannot_compute(self) -> tuple[Proposal, Array]:
         reason = "the model cannot compute the present state, so check the latest rows"
         return self._answer("no feasible point", f"No feasible point: {reason}.", self.now, []), self.now
+
+    def _stops(self, state: Array, binding: list[str]) -> list[str]:
+        """What keeps a nearest point from coming nearer: its bounds, and the `binding` requirements."""
+        bounds = Room.of(self.problem, self.response).forced().reached(state[self.room.columns])
+        return bounds + [AT_DOMAIN_EDGE if each == IN_DOMAIN else each for each in binding]
 
     def _grounds(self, state: Array) -> str:
         leans = self.response.domain(state) == "simulator"

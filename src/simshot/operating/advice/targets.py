@@ -1,6 +1,7 @@
 """Targets as a user gives them, and the problem that they make."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
@@ -15,12 +16,14 @@ from simshot.operating.advice.settings import AdviceSettings, Constraint, Level,
 from simshot.process import Process
 
 Targets = Mapping[str, float | str]
+BOUND = re.compile(r"[<>≤≥]=?[^=]*$")  # a sign further left is part of a name, as in Fines<75um=3
 
 
 def from_texts(texts: Iterable[str]) -> dict[str, str]:
     """NAME=VALUE texts. A name may hold '=', which a value cannot."""
     targets: dict[str, str] = {}
     for text in texts:
+        _refuse_bound(text)
         name, _, value = (part.strip() for part in text.rpartition("="))
         if not (name and value):
             raise SimshotError(
@@ -101,6 +104,7 @@ def _level(name: str, value: float | str, decimal: str | None) -> Level:
     if isinstance(value, str):
         if value.strip().lower() == "now":
             return "now"
+        _refuse_bound(value)
         by_mark = readings(value)
         # A point is a decimal point unless the user says otherwise; 1,234 may be either.
         mark = decimal or ("," not in value and ".")
@@ -119,6 +123,15 @@ def _level(name: str, value: float | str, decimal: str | None) -> Level:
             "or the word now."
         )
     return numbers.pop()
+
+
+def _refuse_bound(text: str) -> None:
+    if BOUND.search(text):
+        raise SimshotError(
+            f"'{text}' is a bound, and a target is one value: NAME=VALUE. For a bound, add a problem under "
+            "advice.problems in params.yaml, with a constraint such as {NAME: {at_most: VALUE}} or "
+            "at_least, and run the pipeline again."
+        )
 
 
 def _twice(name: str) -> SimshotError:
