@@ -20,6 +20,7 @@ from simshot.runtime.stopping import stop_on_signals, stop_with_parent
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
 
 OBJECTS_PER_COLLECTION = 50_000  # Python's own is 700
+UNREAD_STATUS = 141  # as for a program that SIGPIPE ends
 
 
 def parser() -> argparse.ArgumentParser:
@@ -151,9 +152,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         stop_with_parent()
     try:
         status = getattr(import_module(f"simshot.commands.{name}"), name)(**options)
+        sys.stdout.flush()  # so that a failure to write is met here, and not as Python shuts down
     except SimshotError as error:
         return _fail(str(error))
     except OSError as error:
+        if isinstance(error, BrokenPipeError) and _is_unread():
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more
+            return UNREAD_STATUS
         return _fail(_explained(error))
     except KeyboardInterrupt:
         return _fail("Interrupted. Run the same command again to resume.", 128 + signal.SIGINT)
@@ -164,6 +169,15 @@ def _collect_garbage_seldom() -> None:
     """The libraries make a million lasting objects. Searching them again and again costs up to a second."""
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # which spares the last searches, as Python shuts down
+
+
+def _is_unread() -> bool:
+    """Whether the output's reader has left, as `head` does. Any other broken pipe is a fault to report."""
+    try:
+        print(flush=True)
+    except BrokenPipeError:
+        return True
+    return False
 
 
 def _explained(error: OSError) -> str:

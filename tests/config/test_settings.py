@@ -179,6 +179,13 @@ def test_every_option_composes_and_builds_its_candidates(folder, group, option):
     assert set(candidates) == {*config.model.contenders, *config.model.baselines}
 
 
+@pytest.mark.parametrize(("setting", "is_offered"), [("model=last", False), ("model.baselines=[last]", True)])
+def test_what_can_only_be_a_baseline_is_not_offered_as_a_model(setting, is_offered):
+    with pytest.raises(SimshotError, match="Choose from") as refusal:
+        compose([setting])
+    assert ("last_result" in str(refusal.value)) == is_offered
+
+
 def test_a_stock_baseline_contends_when_asked_to():
     model = compose(["candidates.ridge.auto=true"]).model
     assert "ridge" in model.contenders and list(model.baselines) == ["last_result", "simulator"]

@@ -71,6 +71,12 @@ def test_short_gaps_are_bridged_from_the_past_and_long_ones_split():
     assert request.keys["t"][1] == "2024-03-13T00:01:00"
 
 
+def test_notes_speak_of_one_row_in_the_singular():
+    table = frame([0, 1, 2, 3, 20, 21], u=[1, nan, 2, 3, 4, 5], y=[1, 2, 3, 4, 5, 6])
+    notes = " ".join(load_measured([table], process()).notes)
+    assert "bridged 1 row with" in notes and "at 1 gap of over 5 rows" in notes
+
+
 def test_jittered_rows_keep_their_own_times():
     times = [0, 61, 119, 241, 300]
     rows = load_measured([pd.DataFrame({"t": times, "u": range(5), "y": range(5)})], process()).rows
@@ -196,6 +202,7 @@ def test_a_long_table_predicts_for_the_rows_of_its_wide_one():
 @pytest.mark.parametrize(
     ("table", "message"),
     [
+        (frame([0], y=[1]), "If another file has it, name that file as well"),
         (frame([0], flwo=[1], u=[1]), r"no column 'flow' \(did you mean 'flwo'\?\)"),
         (frame([0, 1], flow=[nan, nan], u=[1, 2]), "'flow' has no usable value"),
         (pd.DataFrame({"flow": [1], "u": [1]}), "no time column 't'"),

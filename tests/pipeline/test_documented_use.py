@@ -23,8 +23,7 @@ def test_the_tutorial_leads_from_a_messy_export_to_advice(project):
             old, new = ("\n".join(line[1:] for line in lines[1:] if line[0] != sign) for sign in "+-")
             project.edit(lines[0].removeprefix("--- "), old, new)
         elif language in ("python", "yaml"):
-            (file := project / lines[0].removeprefix("# ")).parent.mkdir(exist_ok=True)
-            file.write_text(text, encoding="utf-8")
+            (project / lines[0].removeprefix("# ")).write_text(text, encoding="utf-8")
         elif language == "text":
             assert [line for line in lines if line not in printed] == [], printed
         else:

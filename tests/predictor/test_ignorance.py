@@ -1,5 +1,7 @@
 """Away from its labels, a model says so."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +32,7 @@ def test_intervals_grow_beyond_the_labels_and_the_input_is_named(model):
     assert found["purity_low"][3] < truth(150) + 0.25
     assert found["domain"].tolist() == ["plant", "outside", "outside", "outside"]
     assert "3 of 4 rows are extrapolations" in found.attrs["notes"][0]
+    assert re.search(r"labels cover: \w+ in \d rows?\b", found.attrs["notes"][0])
     assert "feed in 3" in found.attrs["notes"][0]
 
 

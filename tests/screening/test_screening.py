@@ -78,5 +78,5 @@ def test_rows_with_a_blank_input_still_teach_and_get_wider_intervals():
     widths = [(each["quality_high"] - each["quality_low"])[1:] for each in (whole, blank)]
     assert (widths[1] > 2 * widths[0]).all()
     assert rows["quality"].between(blank["quality_low"], blank["quality_high"]).mean() > 0.8
-    assert "99 of 100 rows lack an input" in " ".join(blank.attrs["notes"])
+    assert "In 99 of 100 rows, an input is missing" in " ".join(blank.attrs["notes"])
     assert pd.notna(blank["quality"]).all()

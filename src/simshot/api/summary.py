@@ -3,6 +3,7 @@
 from typing import Any
 
 from simshot.predictor.predictor import Predictor
+from simshot.runtime.words import count
 
 MOST_NAMES = 8
 
@@ -27,4 +28,4 @@ def _tested(score: dict[str, Any] | None) -> str:
     if not score or score["rmse"] is None:
         return ""
     held = f"; its 90% interval held {score['coverage']:.0%} of them" if "coverage" in score else ""
-    return f": RMSE {score['rmse']:.3g} on {score['rows']} test rows{held}"
+    return f": RMSE {score['rmse']:.3g} on {count(score['rows'], 'test row')}{held}"

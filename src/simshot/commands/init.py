@@ -103,6 +103,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
 
 def _fill(project: Path, name: str, description: str, files: Sequence[Path]) -> None:
     (project / "conf" / "process").mkdir(parents=True)
+    (project / "conf" / "simulator").mkdir()
     (project / "conf" / "process" / f"{name}.yaml").write_text(description, encoding="utf-8")
     for copied in COPIED:
         shutil.copyfile(TEMPLATE / copied, project / copied)

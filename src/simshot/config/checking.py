@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from simshot.config.models import BASELINES
+from simshot.config.models import BASELINES, ONLY_BASELINES
 from simshot.config.schema import Config
 from simshot.errors import SimshotError, unknown
 from simshot.process import Process
@@ -88,7 +88,8 @@ def _compared(config: Config) -> dict[str, dict[str, Any]]:
     candidates = {}
     for name in config.model.contenders + config.model.baselines:
         if name not in config.candidates:
-            raise unknown("candidate in `model`", name, config.candidates)
+            barred = ONLY_BASELINES if name in config.model.contenders else ()
+            raise unknown("candidate in `model`", name, [each for each in defined if each not in barred])
         entry = dict(config.candidates[name])
         candidates[name] = entry.pop("options", {}) | entry
     for entry in candidates.values():

@@ -10,6 +10,7 @@ from hydra.core.config_store import ConfigStore
 from simshot.config.project import TEMPLATE
 
 BASELINES = ("mean", "last_result", "ridge", "simulator")
+ONLY_BASELINES = ("last_result",)  # it is told earlier results, so it cannot be chosen
 
 
 def built_in_candidates() -> list[str]:

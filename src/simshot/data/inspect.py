@@ -18,6 +18,7 @@ from simshot.data.rows import Array
 from simshot.data.write import iso_text
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
+from simshot.runtime.words import count
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,9 @@ class Inspection:
     def text(self) -> str:
         lines = [
             f"{self.name}: {self.form}",
-            f"{self.row_counts.total():,} rows: {_listed(self.row_counts)}",
-            f"{self.record_counts.total():,} records: {_listed(self.record_counts)}",
-            f"Clean table: {len(self.table):,} rows, {len(self.tags):,} tags",
+            f"{count(self.row_counts.total(), 'row')}: {_listed(self.row_counts)}",
+            f"{count(self.record_counts.total(), 'record')}: {_listed(self.record_counts)}",
+            f"Clean table: {count(len(self.table), 'row')}, {count(len(self.tags), 'tag')}",
         ]
         if self.run:
             lines.append(f"Runs: {self.table[self.run].nunique():,}, named in '{self.run}'")
@@ -74,7 +75,7 @@ class Inspection:
 
 
 def _listed(counts: Counter[str]) -> str:
-    return "; ".join(f"{count:,} {what}" for what, count in counts.items())
+    return "; ".join(f"{number:,} {what}" for what, number in counts.items())
 
 
 def inspect_file(source: Source, file_format: FileFormat, expected: Expected | None = None) -> Inspection:
@@ -177,7 +178,7 @@ def _one_table(parts: list[Timeline], wide: bool, notes: list[str]) -> tuple[Tim
         rows = timed[0].ordered().without_copies()
         counts["exact repeats"] = len(timed[0]) - len(rows)
         if shared := np.count_nonzero(rows.steps == 0):
-            notes.append(f"{shared:,} rows share their time with another but differ from it. All are kept.")
+            notes.append(f"Kept {count(shared, 'row')} with the time of another, but other values.")
     else:
         rows = distinct_moments(timed)
         check_size(len(rows) * sum(len(part.values) for part in timed), MAX_CELLS, "cells as a wide table")

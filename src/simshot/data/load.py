@@ -18,6 +18,7 @@ from simshot.data.rows import Array, Rows
 from simshot.data.write import iso_text
 from simshot.errors import SimshotError
 from simshot.process import Process
+from simshot.runtime.words import agreeing, count
 
 __all__ = ["Loaded", "Request", "Source", "load_cases", "load_for_prediction", "load_measured"]
 
@@ -77,7 +78,8 @@ def load_for_prediction(source: Source | Sequence[Source], process: Process) -> 
     gathered = gather(sources, process, notes, predicting=True)
     rows, position = _rows(gathered, process, notes, predicting=True)
     if blank := np.count_nonzero(position < 0):
-        notes.append(f"{blank:,} of {len(position):,} rows cannot be computed, and are left blank.")
+        are = agreeing(blank, "is", "are")
+        notes.append(f"{blank:,} of {count(len(position), 'row')} cannot be computed, and {are} left blank.")
     return Request(rows, position, list(dict.fromkeys(notes)), gathered, process)
 
 
@@ -86,7 +88,7 @@ def _rows(gathered: Gathered, process: Process, notes: list[str], predicting: bo
     if (untimed := sum(np.count_nonzero(np.isnan(part.time)) for part in parts)) and not (
         predicting and process.traits.rows_stand_alone
     ):
-        notes.append(f"Left out {untimed:,} rows that have no readable time.")
+        notes.append(f"Left out {count(untimed, 'row')} with no readable time.")
     for name, variable in process.variables.items():
         if variable.dead_time_s and (variable.role != "output" or not (timed or process.traits.has_memory)):
             notes.append(f"{name}: dead_time_s has no effect, as it moves only outputs that have times.")
@@ -134,19 +136,17 @@ def load_cases(path: Source, process: Process) -> tuple[Rows, list[str]]:
             raise no_column(needed, process, [table])
     # A column with no value at all was not exported; it does not make every case a failure.
     blank = [name for name, column in values.items() if np.isnan(column).all()]
-    count = len(next(iter(values.values())))
+    total = len(next(iter(values.values())))
     values = {name: column for name, column in values.items() if name not in blank}
     solved = ~np.any([np.isnan(column) for column in values.values()], axis=0)
     if values.keys().isdisjoint(process.outputs) or not solved.any():
-        raise SimshotError(
-            " ".join([f"All {count:,} cases in {name_of(path)} failed. Run them again.", *notes])
-        )
+        raise SimshotError(" ".join([f"Every case in {name_of(path)} failed. Run them again.", *notes]))
     if not solved.all():
-        notes.insert(0, f"Left out {count - solved.sum():,} failed cases of {count:,}.")
+        notes.insert(0, f"Left out {count(total - solved.sum(), 'failed case')} of {total:,}.")
     if absent := [name for name in process.variables if name not in values]:
         notes.append(f"{name_of(path)} has no values of {', '.join(absent)}.")
     x, y = (
-        np.column_stack([values.get(name, np.full(count, np.nan))[solved] for name in names])
+        np.column_stack([values.get(name, np.full(total, np.nan))[solved] for name in names])
         for names in (process.inputs, process.outputs)
     )
     return Rows.of(process, x, y, np.zeros(len(x)), np.arange(len(x))), list(

@@ -6,9 +6,13 @@ from typing import Self
 
 from simshot.data.rows import Array
 from simshot.process import Process
+from simshot.runtime.words import agreeing, count
 
 MOST_NAMED = 3
-BEYOND_THE_LABELS = {"simulator": "rest on the simulator alone", "outside": "are extrapolations"}
+BEYOND_THE_LABELS = {
+    "simulator": ("rests on the simulator alone", "rest on the simulator alone"),
+    "outside": ("is an extrapolation", "are extrapolations"),
+}
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,14 @@ class Prediction:
     def departures(self, process: Process) -> list[str]:
         """In words, how many rows lie beyond the labels, and in which inputs."""
         names, notes = self.coordinate_names(process), []
-        for domain, meaning in BEYOND_THE_LABELS.items():
+        for domain, meanings in BEYOND_THE_LABELS.items():
             if counts := Counter(self.at_fault[self.domain == domain].tolist()):
                 causes = ", ".join(
-                    f"{names[column]} in {n:,}" for column, n in counts.most_common(MOST_NAMED)
+                    f"{names[column]} in {count(n, 'row')}" for column, n in counts.most_common(MOST_NAMED)
                 )
+                meaning = agreeing(counts.total(), *meanings)
                 notes.append(
-                    f"{counts.total():,} of {len(self.domain):,} rows {meaning} (domain '{domain}'). "
+                    f"{counts.total():,} of {count(len(self.domain), 'row')} {meaning} (domain '{domain}'). "
                     f"Beyond what the labels cover: {causes}{', and others' * (len(counts) > MOST_NAMED)}."
                 )
         return notes

@@ -23,6 +23,7 @@ from simshot.predictor.prediction import Prediction
 from simshot.process import Process
 from simshot.regression.blanks import Filler
 from simshot.regression.estimate import Estimate
+from simshot.runtime import words
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs
 
@@ -120,13 +121,13 @@ class Predictor:
     def _notes(self, request: Request, prediction: Prediction) -> list[str]:
         asked = request.position[request.position >= 0]
         lacking, failed = (np.isnan(each[asked]).any(axis=1) for each in (request.rows.x, prediction.mean))
-        remedy = "which is estimated, so their intervals are wider" if self.filler else "and are left blank"
+        remedy = "which is estimated, so the interval is wider" if self.filler else "so nothing is predicted"
         counted = {
-            f"lack an input, {remedy}": lacking,
-            "are blank because the simulator failed on them": failed & ~lacking,
+            f"an input is missing, {remedy}": lacking,
+            "the simulator failed, so nothing is predicted": failed & ~lacking,
         }
-        total = len(request.position)
-        notes = [f"{rows.sum():,} of {total:,} rows {why}." for why, rows in counted.items() if rows.any()]
+        total = words.count(len(request.position), "row")
+        notes = [f"In {rows.sum():,} of {total}, {why}." for why, rows in counted.items() if rows.any()]
         return prediction[asked].departures(self.process) + notes
 
     def refuse_unfit(self, rows: Rows) -> None:

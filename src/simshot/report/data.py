@@ -4,9 +4,10 @@ import numpy as np
 
 from simshot.data.rows import Array, Rows
 from simshot.fitting.selection import set_aside_notes
-from simshot.report.blocks import Block, Bullets, Gallery, Section, Statement, count
+from simshot.report.blocks import Block, Bullets, Gallery, Section, Statement
 from simshot.report.chart import BLUE, ORANGE, Chart
 from simshot.report.results import Results
+from simshot.runtime.words import count
 
 BINS = 24
 MOST_HISTOGRAMS = 60

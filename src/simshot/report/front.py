@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from simshot.operating.advice.words import as_it_is
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Block, Bullets, Gallery, Table, amount, count, number, some
+from simshot.report.blocks import Block, Bullets, Gallery, Table, amount, number, some
 from simshot.report.predictions import picture
 from simshot.report.results import Results
 from simshot.report.standing import Accuracy, Standing
+from simshot.runtime.words import count
 
 MOST_OUTPUTS, MOST_PROBLEMS, MOST_MOVES, MOST_WARNINGS, MOST_REASONS = 4, 2, 3, 2, 3
 MOST_EFFECTS = 2

@@ -8,6 +8,7 @@ from simshot.predictor.intervals import INTERVAL_LEVEL
 from simshot.report.blocks import Block, Gallery, Section, with_unit
 from simshot.report.chart import BLUE, GREY, Chart, Size, line_style
 from simshot.report.results import Results
+from simshot.runtime.words import count
 
 POINT_BUDGET = 2400  # for each kind of line, shared among the outputs; it bounds the page's size
 FEW_DOTS = 30
@@ -24,8 +25,8 @@ def predictions(results: Results) -> Section:
         caption = "The test rows, predicted from the inputs alone."
         if results.process.start_rows:
             caption = (
-                f"The test rows. Measurements in the first {results.process.start_rows} rows of a run may "
-                "start the model, and are not scored. It reads no later one."
+                f"The test rows. Measurements in the first {count(results.process.start_rows, 'row')} of a "
+                "run may start the model, and are not scored. It reads no later one."
             )
         blocks.append(Gallery([over_time(results, output) for output in outputs], caption + thinned))
     caption = "A perfect model would put every point on the diagonal."

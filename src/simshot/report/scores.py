@@ -4,10 +4,11 @@ from typing import Any
 
 from simshot.fitting.combining import AVERAGE
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Block, Section, Statement, Table, count, listed
+from simshot.report.blocks import Block, Section, Statement, Table, listed
 from simshot.report.claims import network_claim
 from simshot.report.results import Results
 from simshot.report.standing import independent_test_samples
+from simshot.runtime.words import count
 
 HEADINGS = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "r2": "R²", "aad": "AAD (%)", "failed": "Blank rows"}
 DOMAINS = {
@@ -45,7 +46,7 @@ def _champion(results: Results) -> Statement:
     about = results.query_about
     detail += (
         f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
-        f"{about['test_labels']:,} others, which played no part in any choice."
+        f"{count(about['test_labels'], 'other')}, which played no part in any choice."
     )
     words = ": ".join(filter(None, [name, models[name]["description"]]))
     if name == AVERAGE:

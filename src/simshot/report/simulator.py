@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from simshot.report.blocks import Block, Section, Statement, Table, count, listed
+from simshot.report.blocks import Block, Section, Statement, Table, listed
 from simshot.report.claims import simulator_claim
 from simshot.report.results import Results
+from simshot.runtime.words import count
 
 
 def simulator(results: Results) -> Section:

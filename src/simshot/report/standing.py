@@ -11,9 +11,10 @@ from simshot.data.rows import Array
 from simshot.fitting.claims import CONSTANT
 from simshot.fitting.contest import Contest, groups
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import count, some
+from simshot.report.blocks import some
 from simshot.report.claims import against_constant
 from simshot.report.results import Results
+from simshot.runtime.words import count
 
 Grade = Literal["Use", "Use with care", "Do not use"]
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simshot.report.blocks import Block, Gallery, Section, Statement, Table, amount, count, number, with_unit
+from simshot.report.blocks import Block, Gallery, Section, Statement, Table, amount, number, with_unit
 from simshot.report.chart import BLUE, GREY, INK, RED, Chart, line_style
 from simshot.report.results import Results
+from simshot.runtime.words import count
 
 WORTHWHILE_GAIN = 0.05  # from doubling the samples
 WANTED_CUT = 0.2

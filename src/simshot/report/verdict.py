@@ -3,7 +3,7 @@
 from typing import Any
 
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Bullets, Section, Statement, amount, count, listed, number
+from simshot.report.blocks import Bullets, Section, Statement, amount, listed, number
 from simshot.report.claims import constant_claim
 from simshot.report.results import Results
 from simshot.report.standing import (
@@ -13,6 +13,7 @@ from simshot.report.standing import (
     Standing,
     independent_test_samples,
 )
+from simshot.runtime.words import count
 
 RULE = (
     "Do not use: nothing shows the model to be better than guessing the average. Use with care: there is "

@@ -8,6 +8,7 @@ from simshot.data.reading.sheet import MAX_CELLS
 from simshot.data.rows import Array
 from simshot.errors import SimshotError
 from simshot.process import Process
+from simshot.runtime.words import count
 
 
 def align(parts: list[Timeline], process: Process, notes: list[str]) -> Aligned:
@@ -17,18 +18,21 @@ def align(parts: list[Timeline], process: Process, notes: list[str]) -> Aligned:
     candidates = dict.fromkeys(series[name] for name in process.inputs)
     for rows in candidates:
         if repeated := np.count_nonzero(rows.steps <= TICK_S):
-            notes.append(f"{repeated:,} rows repeat the time of another; the last good values count.")
+            notes.append(
+                f"Found {count(repeated, 'row')} with the time of another; the last good values count."
+            )
     leader = min(candidates, key=lambda rows: (not _is_on_step(rows, step), _period(rows, step)))
     grid = _grid(leader, process, notes)
     x = np.array([_input(name, series[name], grid, process, notes) for name in process.inputs]).T
     usable = np.asarray(~np.isnan(x).any(axis=1))
     if not usable.all():
-        notes.append(f"Left out {np.count_nonzero(~usable):,} grid rows that lack an input.")
+        notes.append(f"Left out {count(np.count_nonzero(~usable), 'grid row')} lacking an input.")
         grid, x = grid[usable], x[usable]
     breaks = grid.steps > 1.5 * step + TICK_S
     piece = np.append(0, np.cumsum(breaks))[: len(grid)]
     if gaps := np.count_nonzero(breaks & (grid.steps < np.inf)):
-        notes.append(f"Split the runs at {gaps:,} gaps of over {process.max_gap_rows} rows (max_gap_rows).")
+        longest = count(process.max_gap_rows, "row")
+        notes.append(f"Split the runs at {count(gaps, 'gap')} of over {longest} (max_gap_rows).")
     y, given = np.full((2, len(grid), len(process.outputs)), np.nan)
     for column, name in enumerate(process.outputs):
         if name in series and len(grid):
@@ -75,7 +79,7 @@ def _grid(rows: Timeline, process: Process, notes: list[str]) -> Timeline:
         gaps = np.append(np.where(rows.steps <= longest, rows.steps, 0), 0)
         counts = np.maximum(np.floor(gaps / step + 0.5), 1)
         starts, spacing = np.arange(len(rows)), gaps / counts
-        notes.append(f"Filled {counts.sum() - len(rows):,.0f} skipped rows.")
+        notes.append(f"Filled {count(counts.sum() - len(rows), 'skipped row')}.")
     else:
         starts = np.flatnonzero(np.append(True, rows.steps > longest))
         ends = np.append(starts[1:], len(rows)) - 1
@@ -110,8 +114,8 @@ def _input(name: str, rows: Timeline, grid: Timeline, process: Process, notes: l
     bridged = ~fresh & (age < np.inf) & (gap <= _longest_gap(period, step, process))
     values = values.copy()
     values[todo] = np.where(fresh | bridged, known.values[name][row], np.nan)
-    if count := np.count_nonzero(bridged & (age > 0.9 * max(period, step))):
-        notes.append(f"{name}: bridged {count:,} rows with its last value.")
+    if filled := np.count_nonzero(bridged & (age > 0.9 * max(period, step))):
+        notes.append(f"{name}: bridged {count(filled, 'row')} with its last value.")
     return values
 
 

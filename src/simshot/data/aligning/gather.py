@@ -97,7 +97,7 @@ def _read(sources: Sequence[Source], process: Process, predicting: bool) -> Matc
     if not predicting and present.isdisjoint(process.outputs):
         absent += process.outputs
     if absent:
-        raise no_column(absent, process, list(tables))
+        raise no_column(absent, process, list(tables), may_join=True)
     if useless := [table for table, matched in tables.items() if not any(matched.values())]:
         raise no_column(process.outputs, process, useless[:1])
     return tables

@@ -7,6 +7,7 @@ import numpy as np
 from simshot.data.aligning.timeline import Timeline
 from simshot.data.rows import Array
 from simshot.process import Process
+from simshot.runtime.words import count
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def results(name: str, rows: Timeline, process: Process, timed: bool, notes: lis
     if not held or not (same := repeats(values, rows.run)).any():
         return values
     notes.append(
-        f"{name}: each result is repeated until the next, so {same.sum():,} repeats count once. "
+        f"{name}: each result is repeated until the next, and counts once ({count(same.sum(), 'repeat')}). "
         f"If every row is a measurement, set process.variables.{name}.held=false."
     )
     return np.where(same, np.nan, values)
@@ -80,6 +81,6 @@ def note_dropped(name: str, values: Array, distance: Array, placed: Array, notes
     unplaced = np.count_nonzero(known & (distance == np.inf))
     crowded = np.count_nonzero(known) - unplaced - np.count_nonzero(~np.isnan(placed))
     if unplaced:
-        notes.append(f"{name}: left out {unplaced:,} results that have no inputs at their time.")
+        notes.append(f"{name}: left out {count(unplaced, 'result')} with no inputs at the time.")
     if crowded:
-        notes.append(f"{name}: left out {crowded:,} results that share a row with another.")
+        notes.append(f"{name}: left out {count(crowded, 'result')} sharing a row with another.")

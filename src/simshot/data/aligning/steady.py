@@ -9,6 +9,7 @@ from simshot.data.aligning.labels import Aligned, note_dropped, place, results
 from simshot.data.aligning.timeline import TICK_S, Timeline, by_variable, distinct_moments
 from simshot.data.rows import Array
 from simshot.process import Process
+from simshot.runtime.words import count
 
 
 def for_training(parts: list[Timeline], process: Process, timed: bool, notes: list[str]) -> Aligned:
@@ -17,7 +18,7 @@ def for_training(parts: list[Timeline], process: Process, timed: bool, notes: li
     if all(part.values.keys() >= set(process.inputs) for part in parts):
         rows = Timeline.stack(parts).ordered().without_copies()
         if copies := sum(map(len, parts)) - len(rows):
-            notes.append(f"Left out {copies:,} rows that repeat the time and values of another.")
+            notes.append(f"Left out {count(copies, 'row')} repeating the time and values of another.")
         return _aligned(
             rows, rows.matrix(process.inputs), dict.fromkeys(process.outputs, rows), process, timed, notes
         )
@@ -80,9 +81,10 @@ def _aligned(
     grid, position = rows, np.arange(len(rows))
     if not usable.all():
         counts = zip(process.inputs, blank[~usable].sum(axis=0), strict=True)
-        lacking = ", ".join(f"{name} in {count:,}" for name, count in counts if count)
+        lacking = ", ".join(f"{name} in {count(blanks, 'row')}" for name, blanks in counts if blanks)
         notes.append(
-            f"Left out {np.count_nonzero(~usable):,} of {len(rows):,} rows that lack an input: {lacking}."
+            f"Left out {np.count_nonzero(~usable):,} of {count(len(rows), 'row')} for lack of an input: "
+            f"{lacking}."
         )
         grid, position = Timeline(rows.run, rows.time)[usable], np.where(usable, np.cumsum(usable) - 1, -1)
     y, given = np.full((2, len(grid), len(process.outputs)), np.nan)

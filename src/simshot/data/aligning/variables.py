@@ -45,7 +45,9 @@ def match(table: Table, process: Process) -> dict[Block, dict[str, Column]]:
     return matched
 
 
-def no_column(names: Sequence[str], process: Process, tables: Sequence[Table]) -> SimshotError:
+def no_column(
+    names: Sequence[str], process: Process, tables: Sequence[Table], may_join: bool = False
+) -> SimshotError:
     """The error for columns that are wanted and absent, with the nearest header to each."""
     tags = {name: variable.tag for name, variable in process.variables.items()}
     in_use = {key(text) for pair in tags.items() for text in pair if text}
@@ -58,9 +60,10 @@ def no_column(names: Sequence[str], process: Process, tables: Sequence[Table]) -
         tag = f" or '{tags[name]}'" if tags.get(name) else ""
         wanted.append(f"'{name}'{tag}" + "".join(f" (did you mean '{spare[each]}'?)" for each in near))
     shown = ", ".join(headers[:20]) + ", ..." * (len(headers) > 20)
+    add = "If another file has it, name that file as well. Otherwise add it" if may_join else "Add it"
     return SimshotError(
         f"There is no column {', '.join(wanted)} in {where}, whose columns are: {shown}. "
-        "Add it, or give its header as the variable's tag in the process description."
+        f"{add}, or give its header as the variable's tag in the process description."
     )
 
 

@@ -8,6 +8,7 @@ from simshot.data.drafting.series import Series
 from simshot.data.reading.column import key
 from simshot.data.reading.dates import kind_of
 from simshot.data.reading.flags import flag_name
+from simshot.runtime.words import count
 
 MOST_LEVELS = 12
 _REMARK = re.compile(r".*(comment|remark|note|description|message|bemerkung)s?")
@@ -25,7 +26,7 @@ def why_no_category(text: Series) -> str:
     if _REMARK.fullmatch(name) or np.median([len(level.split()) for level in text.levels]) > 4:
         return "holds remarks"
     if len(counts) > MOST_LEVELS or np.median(counts) < 2:
-        return f"holds text with {len(counts):,} different values"
+        return f"holds text with {count(len(counts), 'different value')}"
     if _SAMPLING.fullmatch(name) or _names_runs(text):
         return "only identifies a sample or a run"
     verdicts = [level for level in text.levels if _VERDICT.fullmatch(level.lower())]

@@ -9,6 +9,7 @@ from simshot.data.drafting.copies import is_copy
 from simshot.data.drafting.counters import counters
 from simshot.data.drafting.series import Series
 from simshot.data.inspect import Inspection
+from simshot.runtime.words import count
 
 Reasons = dict[Series, str]
 
@@ -37,7 +38,7 @@ def _unfit_alone(column: Series) -> str:
     tag, known = column.tag, column.known
     # A curve's conditions may stand on the first row of each run only.
     if not len(known) or (tag.read < tag.missing.total() and not any(map(column.is_condition, column.parts))):
-        return f"is mostly empty ({min(tag.read, len(known)):,} values)"
+        return f"is mostly empty ({count(min(tag.read, len(known)), 'value')})"
     if known.min() == known.max():
         return "is constant"
     return why_no_category(column) if column.levels else ""
@@ -74,5 +75,6 @@ def too_blank(inputs: list[Series], file: Inspection) -> Reasons:
         if (whole & ~blanks[column]).sum() >= enough:
             whole &= ~blanks[column]
         else:
-            reasons[column] = f"is blank in {blanks[column].sum():,} rows, and would leave too few whole ones"
+            rows = count(blanks[column].sum(), "row")
+            reasons[column] = f"is blank in {rows}, and would leave too few whole ones"
     return reasons

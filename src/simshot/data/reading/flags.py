@@ -12,6 +12,7 @@ import numpy as np
 from simshot.data.reading.column import Column, key
 from simshot.data.reading.units import stem
 from simshot.data.rows import Array
+from simshot.runtime.words import count
 
 _SOUND = r"valid|validity|good|ok|converged|convergence|solved|success(?:ful)?"  # 1 means good
 _FAULTY = r"invalid|questionable|bad|failed|errors?"  # 1 means bad
@@ -127,7 +128,7 @@ def apply_flags(
         used.append(flag)
         if bad.any():
             example = flag.describe(bad.argmax())
-            notes.append(f"Took {bad.sum():,} flags such as {example} to mark bad values.")
+            notes.append(f"Took {count(bad.sum(), 'flag')} such as {example} to mark bad values.")
     for flag, place in doubtful:
         marked[place] = _with_question(marked[place], flag)
     return [column for column, original in zip(marked, columns, strict=True) if original not in used]

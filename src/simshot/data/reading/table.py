@@ -18,6 +18,7 @@ from simshot.data.reading.numbers import NumberReader
 from simshot.data.reading.sheet import open_sheet
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
+from simshot.runtime.words import count
 
 Source: TypeAlias = Path | pd.DataFrame
 
@@ -69,7 +70,7 @@ def read_table(source: Source, file_format: FileFormat, expected: Expected) -> T
     layout = "wide" if len(blocks) == 1 else f"{len(blocks)} blocks side by side"
     if len(blocks) == 1 and (long := long_columns(blocks[0], expected.names)):
         blocks = by_tag(blocks[0], *long, file_format, sheet.notes)
-        layout = f"a row for each reading, of {len(blocks)} tags"
+        layout = f"a row for each reading, of {count(len(blocks), 'tag')}"
         read = sum(len(block.columns[0]) for block in blocks)
         counts["event or without a tag"], counts["data"] = counts["data"] - read, read
     else:

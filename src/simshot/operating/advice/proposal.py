@@ -165,7 +165,7 @@ class _Optimiser(Solver):
         )
         found = margins(state[None])
         least = np.where(found >= 0, 0, found - NO_LOSS)
-        return self._tidied(state, lambda states: (margins(states) >= least).all(axis=1))
+        return self._tidied(state, lambda states: np.asarray((margins(states) >= least).all(axis=1)))
 
     def _is_feasible_in_steps(self) -> bool:
         """Whether the largest move is the only obstacle."""
@@ -194,7 +194,7 @@ class _Optimiser(Solver):
 
 
 def _meet_all(scores: Array) -> Array:
-    return (scores[:, 1:] >= 0).all(axis=1)
+    return np.asarray((scores[:, 1:] >= 0).all(axis=1))
 
 
 def _expectation(value: Value) -> str:

@@ -79,7 +79,7 @@ class _Reacher(Solver):
         is_allowed = (self._firm(others) >= np.minimum(self._firm(state[None]), 0)).all(axis=1)
         further = np.abs(self._misses(others)) - np.abs(self._misses(state[None]))
         meet_as_many = [len(self._missed(each)) <= len(self._missed(state)) for each in others]
-        return is_allowed & (further < NO_LOSS).all(axis=1) & meet_as_many
+        return np.asarray(is_allowed & (further < NO_LOSS).all(axis=1)) & meet_as_many
 
     def _remedy(self, state: Array) -> str:
         """For an input that may not be set to its target."""
