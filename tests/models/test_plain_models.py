@@ -54,7 +54,9 @@ def test_an_input_that_never_varied_has_no_effect():
 def random_evidence(features, of_curves=False):
     rng = np.random.default_rng(0)
     terms = Terms(*(rng.normal(size=(25, *shape)) for shape in ((3, 2), (features,), (), ())), rng.random(25))
-    labels = Labels(terms, rng.normal(size=25), np.arange(25.0), np.arange(25) // 9, rng.normal(size=(25, 2)))
+    labels = Labels(
+        terms, rng.normal(size=25), np.arange(25.0), *[np.arange(25) // 9] * 2, rng.normal(size=(25, 2))
+    )
     return Evidence(labels, np.array([1.0, 3, 9]), Expectations(bend=0.3), of_curves)
 
 

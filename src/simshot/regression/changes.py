@@ -83,6 +83,8 @@ def find_changes(
     options = [Change(start, False) for start in starts[FEWEST_BEFORE:] if start >= earliest]
     latest = min(starts[-FEWEST_BEFORE - 1], clock.max() - SHORTEST_RAMP * timing.spacing)
     options += [Change(start, True) for start in starts if earliest <= start <= latest]
+    # Plants change in shutdowns. Unseen, a step there would pass for a wander or for the new run's offset.
+    record = record.without_gaps(read)
     history = _History(record, np.where(np.isin(np.arange(len(y)), read), y, np.nan), expected, clock[read])
     history = history.extended(options)
     if suspected is not None and clock[suspected] > starts[0] and not history.accounts_for(clock[suspected]):

@@ -1,6 +1,6 @@
 """What a kernel is chosen by: a prior for the sizes of its parts, and the labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -30,11 +30,12 @@ class Labels:
     terms: Terms
     y: Array
     time: Array
-    run: Array
+    run: Array  # labels of one run share an offset and a drift
+    stretch: Array  # and those of one unbroken stretch of it, an unknown past
     slopes: Array  # (labels, any) known effects whose sizes are standard normal: a simulator's parameters
 
     def __getitem__(self, index: Array) -> "Labels":
-        return Labels(self.terms[index], self.y[index], self.time[index], self.run[index], self.slopes[index])
+        return Labels(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
 class Evidence:
@@ -43,9 +44,9 @@ class Evidence:
     def __init__(self, labels: Labels, spans: Array, expected: Expectations, of_curves: bool = False) -> None:
         self.labels, self.spans = labels, spans
         self.same_run = 1.0 * (labels.run[:, None] == labels.run)
-        start = labels.terms.start
+        start, same_stretch = labels.terms.start, labels.stretch[:, None] == labels.stretch
         self.started = (
-            (np.outer(start, start) * self.same_run + np.diag(start**2)) / 2 if start.any() else None
+            (np.outer(start, start) * same_stretch + np.diag(start**2)) / 2 if start.any() else None
         )
         self.apart = np.abs(np.subtract.outer(labels.time, labels.time))
         gaps = np.abs(np.diff(labels.time)[np.diff(labels.run) == 0])

@@ -72,7 +72,8 @@ class Learning:
         at, rows = self.labelled, record.rows
         self.standardiser = Standardiser.of(record, at, self.expected.reach)
         known = np.empty((len(at), 0)) if slopes is None else slopes / self.scale
-        labels = Labels(self.standardiser(record, at), self._scaled(y), rows.time[at], rows.run[at], known)
+        places = record.time[at], record.run[at], rows.run[at]
+        labels = Labels(self.standardiser(record, at), self._scaled(y), *places, known)
         prior = record.spans, self.expected, record.of_curves
         self._evidence = tuning = Evidence(labels, *prior)
         if len(at) > TUNING_LABELS:

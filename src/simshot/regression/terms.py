@@ -1,5 +1,6 @@
 """How the Gaussian process sees a row: its inputs, their history, and what a base model says of it."""
 
+from copy import copy
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -11,6 +12,7 @@ from simshot.regression.history import MovingMeans, spans, with_history
 from simshot.regression.scaling import centre_and_scale, reined_in
 
 LOWEST_LEVEL = 0.05  # as a share of the base's usual size: errors do not vanish where the base does
+LONG_PAUSE = 5  # in usual waits between labels: a weekend is none
 START_FADES = 0.15  # the time constant, in memories, in which a run forgets its unknown past
 
 
@@ -36,6 +38,7 @@ class Record:
     ) -> None:
         """`columns` is (rows, any) and `base` (rows,). `settled` rows have held their inputs for ever."""
         self.rows, self.base, self.spans = rows, base, spans(process)
+        self.time, self.run = rows.time, rows.run  # in which errors drift, and by which they share an offset
         self.start, self.of_curves = np.zeros(len(rows)), process.traits.time_is_input
         if self.of_curves:
             columns = np.column_stack([columns, np.sqrt(np.abs(rows.time))])
@@ -47,6 +50,16 @@ class Record:
                 MovingMeans(columns, age, self.spans),
             )
             self.start = np.exp(-np.minimum(age / (START_FADES * process.memory_rows), 30)) * (not settled)
+
+    def without_gaps(self, labelled: Array) -> Self:
+        """As if the log had never been broken, and no long pause lay between the `labelled` rows."""
+        joined, waits = copy(self), np.diff(self.time[labelled])
+        joined.run = np.unique(self.rows.run_name, return_inverse=True)[1]
+        if not self.of_curves and (waits > 0).any():
+            usual, skipped = np.median(waits[waits > 0]), np.zeros(len(self.time))
+            skipped[labelled[1:]] = np.where(waits > LONG_PAUSE * usual, waits - usual, 0)
+            joined.time = self.time - np.cumsum(skipped)
+        return joined
 
     def trend(self, index: Array) -> Array:
         return self.means.at(index) if self.means else self.state[index, None]
