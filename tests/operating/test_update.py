@@ -49,6 +49,24 @@ def test_an_ordinary_fit_learns_the_present_too(table, found):
     assert found in model.results["evaluation"]["drift"][0]
 
 
+def test_a_small_step_outlives_the_next_update(tmp_path):
+    found = fit(history(200, 60), Reactor(), "residual").update(history(260, 8, 0.92))
+    found.save(tmp_path / "model")
+    again = simshot.load(tmp_path / "model").update(history(268, 3, 0.92))
+    assert "stepped down" in again.results["evaluation"]["known_drift"][0]
+    assert judged(again, history(300, 100, 0.92))[0] < 1.2 * NOISE
+
+
+@pytest.mark.parametrize("kind", ["steady", "dynamic"])
+def test_a_step_in_a_shutdown_is_found(kind):
+    table = pd.concat([history(0, 50), history(400, 25, 0.88)])
+    settings = QUICK | {"model": "residual", "process.kind": kind, "query.test": history(500, 20, 0.88)}
+    settings |= {"process.memory_rows": 2, "process.step_s": 86400} if kind == "dynamic" else {}
+    model = simshot.fit(table, ["conversion"], Reactor(), settings=settings)
+    assert "down by about 3." in model.results["evaluation"]["drift"][0]
+    assert judged(model, history(425, 100, 0.88))[0] < 1.3 * NOISE
+
+
 def test_a_table_without_times_has_no_history():
     table = pd.concat([OLD, WEAKER]).drop(columns="date")
     assert fit(table).results["evaluation"]["drift"] == []

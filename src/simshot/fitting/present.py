@@ -30,6 +30,7 @@ class Present:
     adjustment: Array  # (rows, outputs) to add to each label; NaN for one that is to be left out
     variance: Array  # (outputs,) of that
     notes: list[str]  # what was found, in plain words; empty if nothing was
+    steps: list[list[float]]  # for each output, their moments on the `history_clock`
 
     @classmethod
     def of(
@@ -40,21 +41,23 @@ class Present:
         models: Sequence[Model],
         first_added: int | None = None,
         suspected: Sequence[int | None] = (),
+        known: Sequence[Sequence[float]] = (),
     ) -> Self:
         """`rows` are screened. A simulator among the `models` helps to tell a change from an input's effect.
 
         Rows without a common clock are in no known order, except that those from `first_added` on came later.
         `suspected` holds for each output the row, if any, from which results contradicted a model.
+        `known` holds the `steps` of the last update.
         """
         adjustment, variance, notes = np.zeros(rows.y.shape), np.zeros(len(process.outputs)), list[str]()
-        clock = history_clock(process, rows)
+        clock, steps = history_clock(process, rows), [list[float]() for _ in process.outputs]
         if is_in_order(process, rows):
             memory_s = process.traits.has_memory * process.memory_rows * (process.step_s or 0)
             timing = Clock(clock, spacing=memory_s / LABELS_PER_MEMORY)
         elif first_added is not None and first_added < len(rows):
             timing = Clock(clock, earliest=clock[first_added])
         else:
-            return cls(adjustment, variance, notes)
+            return cls(adjustment, variance, notes, steps)
         physics = _physics(models)
         simulated, inputs = physics.predict(rows) if physics else None, Logarithms.suiting(rows.x)(rows.x)
         for output, y in enumerate(rows.targets.T):
@@ -72,12 +75,14 @@ class Present:
                     timing,
                     partial(_parameter_effects, physics, rows, output),
                     suspected[output] if suspected else None,
+                    known[output] if known else (),
                 )
             except np.linalg.LinAlgError:  # no candidate should be lost to that
                 continue
             adjustment[:, output], variance[output] = changes.adjustment, changes.variance
+            steps[output] = [float(each.start) for each in changes.found if not each.is_gradual]
             notes += _described(process, rows, dated, output, changes, clock)
-        return cls(adjustment, variance, notes)
+        return cls(adjustment, variance, notes, steps)
 
     def applied_to(self, rows: Rows) -> Rows:
         return replace(rows, y=rows.y + self.adjustment)

@@ -7,7 +7,7 @@ the Gaussian process does by itself, though that may wander too. Its difference 
 the more it depends on the inputs, the less the older labels say of the present.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 
@@ -64,9 +64,11 @@ def find_changes(
     timing: Clock,
     effects: Callable[[], Array],
     suspected: int | None = None,
+    known: Sequence[float] = (),
 ) -> Changes:
     """`y` is (rows,). Other evidence may have shown that there was a change at about the row `suspected`.
 
+    Steps at the moments `known` were found in fewer of these labels, and stay unless the rest refute them.
     `effects` gives (rows, any) shapes that a change is likely to have. It is called only if there is one.
     """
     clock, earliest, labelled = timing.moments, timing.earliest, np.flatnonzero(np.isfinite(y))
@@ -87,6 +89,8 @@ def find_changes(
     record = record.without_gaps(read)
     history = _History(record, np.where(np.isin(np.arange(len(y)), read), y, np.nan), expected, clock[read])
     history = history.extended(options)
+    for moment in known:
+        history = history.keeping(moment) if moment > starts[0] else history
     if suspected is not None and clock[suspected] > starts[0] and not history.accounts_for(clock[suspected]):
         history = history.tuned([*history.found, Change(clock[suspected], False)]).extended(options)
     return history.at_present(labelled, clock, effects()) if history.found else nothing
@@ -172,6 +176,16 @@ class _History:
         factor = self.learning.factor(self.record)
         white = solve_triangular(factor, np.column_stack([self.shares(changes), self.scaled]), lower=True)
         return white[:, :-1], white[:, -1]
+
+    def keeping(self, moment: float) -> "_History":
+        """With a step at `moment` too, if no change stands for it and the labels are likelier with it."""
+        place = (self.clock < moment).sum()
+        for each in self.found:
+            labels_between = (self.clock < each.start).sum() - place
+            if labels_between < FEWEST_BEFORE and (each.is_gradual or labels_between > -FEWEST_BEFORE):
+                return self
+        longer = self.tuned([*self.found, Change(moment, False)])
+        return longer if longer.learning.surprise < self.learning.surprise else self
 
     def accounts_for(self, moment: float) -> bool:
         a_little_earlier = np.sort(self.clock[self.clock < moment])[-FEWEST_BEFORE:].min(initial=moment)

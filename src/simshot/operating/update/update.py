@@ -85,7 +85,9 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
     tested, kept = (replace(each, y=np.where(waiting, np.nan, each.y)) for each in (tested, screened.rows))
 
     first_added = min(recipe.get("first_added", len(merged.rows)), merged.first_added)
-    present = Present.of(process, kept, predictor.dated, [old], first_added, trial.suspected)
+    present = Present.of(
+        process, kept, predictor.dated, [old], first_added, trial.suspected, recipe.get("steps", ())
+    )
     rows, context = present.applied_to(kept), Context(process, recipe["seed"], predictor.simulator)
     members = relearn(members, recipe["quick"], context, rows, bool(present.notes))
     model = members.get(predictor.name)
@@ -103,6 +105,7 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
     )
     noted = {
         "first_added": first_added,
+        "steps": present.steps,
         "waiting": np.flatnonzero(waiting).tolist(),
         "untimed": np.flatnonzero(merged.untimed).tolist(),
         "level_from": int(np.flatnonzero(present.adjustment.any(axis=1)).max(initial=-1)) + 1,
