@@ -43,6 +43,11 @@ def test_results_that_were_learnt_are_not_new(reactor_model, table, count):
     assert found.notes[0].startswith("Too few new results to tell")
 
 
+def test_a_file_without_results_asks_for_the_other_file(reactor_model):
+    unmeasured = reactor_model.check(history(60, 9).drop(columns="conversion"))
+    assert "If the results are in another file" in unmeasured.notes[0]
+
+
 def test_wider_scatter_is_drift_too(reactor_model):
     table = history(60, 20)
     table["conversion"] += 1.6 * (-1) ** np.arange(20)

@@ -56,13 +56,13 @@ class Request:
         return {name: np.asarray(values) for name, values in keys.items()}
 
 
-def load_measured(sources: Sequence[Source], process: Process) -> Loaded:
-    """Read, clean and align plant data for training or testing."""
+def load_measured(sources: Sequence[Source], process: Process, stand_alone: bool = True) -> Loaded:
+    """Read, clean and align plant data. Rows that only add to a model's own do not `stand_alone`."""
     notes: list[str] = []
     gathered = gather(sources, process, notes, predicting=False)
     rows, _ = _rows(gathered, process, notes, predicting=False)
     for name, values in zip(process.inputs, rows.x.T, strict=True):
-        if len(rows) > 1 and values.min() == values.max():
+        if stand_alone and len(rows) > 1 and values.min() == values.max():
             notes.append(f"{name} is constant at {values[0]:g}, so these rows cannot show its effect.")
     for name, values in zip(process.outputs, rows.y.T, strict=True):
         if np.isnan(values).all():

@@ -27,6 +27,7 @@ from simshot.predictor.prediction import Prediction
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
 from simshot.runtime.files import as_json
+from simshot.runtime.words import count
 from simshot.screening.screen import Screen, Screened
 from simshot.simulators.replay import named_inputs
 
@@ -62,7 +63,7 @@ def evaluate(setup: Setup, trained: Trained) -> tuple[Predictor, Results]:
     evaluation = trust(predictor, prediction)
     for name, score in metrics["test"][champion].items():
         error = f"RMSE {score['rmse']:.4g} in {process.label(name)}"
-        setup.progress.say(f"  {champion} on {score['rows']} test rows: {error}")
+        setup.progress.say(f"  {champion} on {count(score['rows'], 'test row')}: {error}")
 
     if screened:
         selection, training = refit(setup, trained, screened)

@@ -13,6 +13,7 @@ from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.fitting import split
 from simshot.fitting.settings import FitSettings
+from simshot.runtime.words import agreeing, count
 from simshot.screening.screen import Screen
 from simshot.simulators.loading import call_target
 from simshot.support.bounds import Bounds, data_ranges
@@ -78,7 +79,8 @@ def make_query(settings: FitSettings, train: Sequence[Source], test: Sequence[So
     if lacking := np.isnan(rows.x).any(axis=1).sum():
         notes = [
             *notes,
-            f"{lacking:,} training rows lack an input, which is estimated from the rest of the row.",
+            f"{count(lacking, 'training row')} {agreeing(lacking, 'lacks', 'lack')} an input, which is "
+            "estimated from the rest of the row.",
         ]
     about = {
         "synthetic": synthetic,

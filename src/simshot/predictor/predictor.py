@@ -83,7 +83,8 @@ class Predictor:
 
     def measured(self, data: Source | Sequence[Source]) -> Loaded:
         """Read rows with results, as for training: every file counts alike."""
-        return load_measured([data] if isinstance(data, str | Path | pd.DataFrame) else data, self._reading)
+        sources = [data] if isinstance(data, str | Path | pd.DataFrame) else data
+        return load_measured(sources, self._reading, stand_alone=False)
 
     @property
     def _reading(self) -> Process:

@@ -123,6 +123,8 @@ def _verdict(predictor: Predictor, rows: Rows, news: list[News], conclusive: boo
     unit = "runs" if predictor.process.traits.whole_runs else "results"
     fewest = min((each.observations for each in news if len(each.row)), default=0)
     verdict = f"Too few new results to tell: that takes {PROMPT} {unit}, and there are {fewest}."
+    if not rows.labelled.any():
+        return [f"{verdict} If the results are in another file, such as the laboratory's, name that too."]
     learnt = np.isfinite(rows.targets).any() and not fewest
     return [verdict + " Results that the model learnt from do not count." * bool(learnt)]
 
@@ -131,9 +133,9 @@ def _figures(predictor: Predictor, name: str, found: OutputCheck) -> str:
     if not found.results:
         return f"{predictor.process.label(name)}: no new result that counts."
     return (
-        f"{predictor.process.label(name)}: {found.results:,} new, with a bias of {found.bias:+.3g} and an "
-        f"RMSE of {found.rmse:.3g} where {found.expected_rmse:.3g} is expected. "
-        f"The 90% interval held {found.coverage:.0%} of them."
+        f"{predictor.process.label(name)}: {found.results:,} new. All of them together have a bias of "
+        f"{found.bias:+.3g} and an RMSE of {found.rmse:.3g} where {found.expected_rmse:.3g} is "
+        f"expected. The 90% interval held {found.coverage:.0%} of them."
     )
 
 

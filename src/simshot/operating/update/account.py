@@ -20,6 +20,7 @@ from simshot.predictor.news import named_row
 from simshot.predictor.prediction import MOST_NAMED
 from simshot.predictor.predictor import Predictor
 from simshot.runtime.files import as_json
+from simshot.runtime.words import count
 
 WORTH_TELLING = 0.05  # a change in a parameter, as a share of it
 FEWEST_TESTED = 5  # rows; with fewer, the earlier scores stay
@@ -27,8 +28,7 @@ FEWEST_TESTED = 5  # rows; with fewer, the earlier scores stay
 
 def account(results: dict[str, Any] | None, before: Predictor, update: Update) -> list[str]:
     merged, after = update.merged, update.predictor
-    count = int(np.isfinite(update.tested.targets).sum())
-    learnt = f"Learnt {count:,} new result{'s' * (count != 1)}."
+    learnt = f"Learnt {count(np.isfinite(update.tested.targets).sum(), 'new result')}."
     lines = [*update.notes, f"{learnt} The model now holds {len(after.held_out):,} measured rows."]
     lines += _replaced(before, update) + _replicated(before, update) + set_aside_notes(update.set_aside)
     lines += [
