@@ -1,7 +1,8 @@
 """What a budget costs in accuracy. The suite's tasks, all draws, are fitted with `budget.calls` and with
-unlimited calls. The synthetic glycerin flowsheet is a black box, fitted to 100 settled rows of the virtual
-plant and scored on 500 more against noise-free values. The reactor is made up: a function that sleeps 0.2 s a
-case, and 25 noisy rows of a plant that it does not quite match.
+unlimited calls. A dynamic call is one run of six times `memory_rows`, 144 to 600 rows. The synthetic glycerin
+flowsheet is a black box, fitted to 100 settled rows of the virtual plant and scored on 500 more against
+noise-free values. The reactor is made up: a function that sleeps 0.2 s a case, and 25 noisy rows of a plant
+that it does not quite match.
 """
 
 import math

@@ -17,8 +17,7 @@ from simshot.support.bounds import TIME, Bounds
 from simshot.support.design import steps_and_ramps
 
 POINTS_PER_CURVE = 5
-MEMORIES_PER_RUN, LONGEST_RECORD = 6, 20
-ENOUGH_LABELS = 30
+MEMORIES_PER_RUN = 6
 FIRST_SPREAD = 0.8  # the share of the way to each end of a parameter's range that the first cases go
 
 
@@ -58,30 +57,10 @@ class Plan:
     def duration_s(self) -> float:
         return self.bounds[TIME][1] if self.process.traits.time_is_input and self.simulator.has_state else 0.0
 
-    @cached_property
-    def record(self) -> Rows | None:
-        """The beginning of one of the plant's runs, if that holds enough of the labels to calibrate on."""
-        if not (self.has_memory and self.simulator.parameters):
-            return None
-        runs = (self.plant[run][: LONGEST_RECORD * self.process.memory_rows] for run in self.plant.runs)
-        fullest = max(runs, key=lambda run: run.labelled.sum())
-        enough = np.minimum(np.isfinite(self.plant.targets).sum(axis=0) / 2, ENOUGH_LABELS)
-        return fullest if (np.isfinite(fullest.targets).sum(axis=0) >= enough).all() else None
-
-    def replaying(self, cases: Cases) -> Cases:
-        """The same runs, but each begins as the `record` does, if there is one."""
-        if not self.record:
-            return cases
-        x, start = cases.x.copy(), cases.start.copy()
-        x[:, : len(self.record)] = self.record.x[:, self._columns]
-        start[:, [self.simulator.results.index(name) for name in self.process.outputs]] = self.record.given[0]
-        return replace(cases, x=x, start=start)
-
     @property
     def rows_per_case(self) -> int:
         if self.has_memory:
-            memory = max(self.process.memory_rows, 10)
-            return max(MEMORIES_PER_RUN * memory, len(self.record or ()) + 2 * memory)
+            return MEMORIES_PER_RUN * max(self.process.memory_rows, 10)
         return POINTS_PER_CURVE if self.duration_s else 1
 
     def everywhere(self, count: int) -> Cases:
@@ -91,20 +70,17 @@ class Plan:
             :count
         ]
         points = nominal + FIRST_SPREAD * (unit[:, inputs:] - nominal)
-        return self.replaying(self._cases(self._within_box(unit[:, :inputs]), points))
+        return self._cases(self._within_box(unit[:, :inputs]), points)
 
     def as_in_the_plant(self, count: int) -> Cases:
         """At some of its rows, with nominal parameters."""
         at = np.linspace(0, len(self.plant) - 1, count + 2)[1:-1].astype(int)
         points = np.tile(Prior.of(self.simulator.parameters).nominal, (count, 1))
-        return self.replaying(self._cases(self.plant_inputs[at], points))
+        return self._cases(self.plant_inputs[at], points)
 
     def around(self, foci: Sequence[Posterior], radius: float, count: int) -> Cases:
-        return self.at(np.array([self._near(foci[case % len(foci)], radius) for case in range(count)]))
-
-    def at(self, points: Array) -> Cases:
         """With inputs at the labels, between the plant's rows, or anywhere."""
-        count = len(points)
+        points = np.array([self._near(foci[case % len(foci)], radius) for case in range(count)])
         labelled, rng = self.plant_inputs[self.plant.labelled], self.rng
         one, other = (rng.choice(self.plant_inputs, count) for _ in range(2))
         mixed = one + (other - one) * rng.uniform(-0.3, 0.7, one.shape)
@@ -114,7 +90,8 @@ class Plan:
 
     def _near(self, focus: Posterior, radius: float) -> Array:
         drawn = np.linalg.cholesky(focus.covariance) @ self.rng.standard_normal(len(focus.point))
-        drawn *= min(1.0, 3 * radius / (np.abs(drawn).max(initial=0) + 1e-12))
+        farthest = 5 if self.has_memory else 3  # an emulator of runs holds only as far as they scatter
+        drawn *= min(1.0, farthest * radius / (np.abs(drawn).max(initial=0) + 1e-12))
         return np.clip(focus.point + drawn + radius / 2 * self.rng.standard_normal(len(drawn)), 0, 1)
 
     def _within_box(self, unit: Array) -> Array:

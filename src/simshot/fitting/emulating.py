@@ -7,31 +7,29 @@ import numpy as np
 
 from simshot.calibration.posterior import Posterior
 from simshot.calibration.prior import Prior
-from simshot.data.rows import Array, Rows
+from simshot.data.rows import Array
 from simshot.emulation.base import Emulator, Names
 from simshot.emulation.calls import Calls
 from simshot.emulation.cases import Cases
+from simshot.emulation.dynamic import StateSpaceEmulator
 from simshot.emulation.identification import identify
-from simshot.emulation.locating import locate
 from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import PointwiseEmulator, Scales
-from simshot.emulation.recurrent import RecurrentEmulator
 from simshot.errors import SimshotError
 from simshot.models.base import Context
-from simshot.models.physics import SimulatorModel, joint_calibration, least_squares_point
+from simshot.models.physics import joint_calibration, least_squares_point
 
 # For each round, the share of the budget that is spent by its end, and how far its parameters scatter.
 ROUNDS = ((0.3, 1.0), (0.45, 0.06), (0.6, 0.04), (0.8, 0.03), (1.0, 0.025))
-ROUNDS_ON_A_RECORD = ((0.2, 1.0), (0.68, 0.025), (0.82, 0.025), (1.0, 0.02))
-LOCATING = 0.52  # the share by which the parameters must have been located on the record
-EARLY_STEPS, LAST_STEPS = 4, 25  # in which a recurrent emulator is refined
-MOST_LEEWAY = 2
+# An emulator of runs is coarser at first, and leads only part of the way in a round.
+ROUNDS_OF_RUNS = ((0.2, 1.0), (0.35, 0.08), (0.5, 0.05), (0.65, 0.04), (0.8, 0.03), (1.0, 0.025))
+EARLY_STEPS, LAST_STEPS = 12, 50  # in which it is refined
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
 
 
 def rounds(plan: Plan) -> tuple[tuple[float, float], ...]:
-    return ROUNDS_ON_A_RECORD if plan.record else ROUNDS
+    return ROUNDS_OF_RUNS if plan.has_memory else ROUNDS
 
 
 @dataclass
@@ -49,12 +47,10 @@ class Emulation:
         for number, (share, radius) in enumerate(rounds(plan)[1:], start=2):
             emulator = self._fitted(foci, emulator)
             foci = self._calibrated(emulator)
-            if plan.record and number == 2:
-                foci = [self._located(plan.record, foci, int(LOCATING * budget), workers)]
             if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
-        emulator = self._fitted(foci, steps=LAST_STEPS)
-        if isinstance(emulator, RecurrentEmulator) and np.isnan(self.calls.together(plan.settled())).any():
+        emulator = self._fitted(foci, emulator if plan.has_memory else None, LAST_STEPS)
+        if isinstance(emulator, StateSpaceEmulator) and np.isnan(self.calls.together(plan.settled())).any():
             return replace(emulator, settling_rows=0)
         return emulator
 
@@ -81,9 +77,7 @@ class Emulation:
         simulator = self.plan.simulator
         return tuple(simulator.inputs), tuple(simulator.results), dict(simulator.parameters)
 
-    def _fitted(
-        self, foci: list[Posterior], like: Emulator | None = None, steps: int = EARLY_STEPS
-    ) -> Emulator:
+    def _fitted(self, foci: list[Posterior], like: Emulator | None, steps: int = EARLY_STEPS) -> Emulator:
         plan = self.plan
         if not plan.has_memory:
             earlier = like if isinstance(like, PointwiseEmulator) else None
@@ -92,34 +86,9 @@ class Emulation:
         cases, results = self.cases[self._solved], self.results[self._solved]
         centres = np.array([focus.point for focus in foci] or [Prior.of(plan.simulator.parameters).nominal])
         squares = ((cases.points[:, None] - centres) ** 2).sum(axis=-1).min(axis=1)
-        importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)  # a quadratic errs with the cube
-        emulator = identify(
-            self._names, plan.process, cases, results, centres.mean(axis=0), importance, steps
-        )
-        return replace(emulator, radius=emulator.radius * self._leeway(emulator, centres[-1]))
-
-    def _leeway(self, emulator: Emulator, point: Array) -> float:
-        """One that errs far less than the simulator itself does at `point` may be trusted farther out."""
-        process, plant = self.plan.process, self.plan.plant
-        simulated = SimulatorModel.at(process, emulator, point).predict(plant)
-        misfit = np.sqrt(np.nanmean((simulated - plant.targets) ** 2, axis=0))
-        own = emulator.typical_errors()[[emulator.results.index(name) for name in process.outputs]]
-        return float(np.clip(np.sqrt(misfit / (2 * own + 1e-300)).min(), 1, MOST_LEEWAY))
-
-    def _located(self, record: Rows, hints: list[Posterior], most_runs: int, workers: Executor) -> Posterior:
-        plan = self.plan
-        outputs = [plan.simulator.results.index(name) for name in plan.process.outputs]
-
-        def errors(results: Array) -> Array:
-            return results[:, : len(record), outputs] - record.targets
-
-        def errors_at(points: Array) -> Array:
-            self._ask(plan.replaying(plan.at(points)), workers, 2)
-            return errors(self.results[-len(points) :])
-
-        errors_at(np.array([hint.point for hint in hints]))
-        prior, runs = Prior.of(plan.simulator.parameters), most_runs - len(self.cases)
-        return locate(prior, errors_at, self.cases.points, errors(self.results), runs)
+        importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)
+        before = like if isinstance(like, StateSpaceEmulator) else None
+        return identify(self._names, plan.process, cases, results, importance, steps, before)
 
     def _calibrated(self, emulator: Emulator) -> list[Posterior]:
         """Where the models will want it: with a discrepancy, and without."""
