@@ -24,6 +24,8 @@ ROUNDS = ((0.3, 1.0), (0.45, 0.06), (0.6, 0.04), (0.8, 0.03), (1.0, 0.025))
 # An emulator of runs is coarser at first, and leads only part of the way in a round.
 ROUNDS_OF_RUNS = ((0.2, 1.0), (0.35, 0.08), (0.5, 0.05), (0.65, 0.04), (0.8, 0.03), (1.0, 0.025))
 EARLY_STEPS, LAST_STEPS = 12, 50  # in which it is refined
+# The rounds keep close to their runs. Folds kept as close would agree too well, and narrow the intervals.
+LEEWAY = 2
 POOL = 500
 FEWEST_SOLVED, FAILURES_IN_A_ROW = 4, 15
 
@@ -50,9 +52,12 @@ class Emulation:
             if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
         emulator = self._fitted(foci, emulator if plan.has_memory else None, LAST_STEPS)
-        if isinstance(emulator, StateSpaceEmulator) and np.isnan(self.calls.together(plan.settled())).any():
-            return replace(emulator, settling_rows=0)
-        return emulator
+        if not isinstance(emulator, StateSpaceEmulator):
+            return emulator
+        settles = not np.isnan(self.calls.together(plan.settled())).any()
+        return replace(
+            emulator, radius=LEEWAY * emulator.radius, settling_rows=settles * emulator.settling_rows
+        )
 
     def _ask(self, cases: Cases, workers: Executor, number: int) -> None:
         if len(cases):
