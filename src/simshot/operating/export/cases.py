@@ -71,7 +71,7 @@ class Inventor:
             x = x.repeat(length, axis=1)
             x[..., -1] = np.sort(self._times(usual, length)) * (1 + stretched[:, None] / 2)
         if traits.has_memory and self.process.start_rows:
-            x[::4] = self._started_up(x[::4])
+            x[usual] = self._started_up(x[usual])
         return Cases(x, self._starts(usual), usual)
 
     def _times(self, usual: Array, length: int) -> Array:

@@ -126,7 +126,7 @@ class School:
         cells = lessons.answered.size * (len(process.inputs) + len(process.outputs))
         if not process.traits.has_memory or cells > MOST_FEEDBACK_CELLS:
             return None
-        if MORE_LESSONS * cells < MOST_FEEDBACK_CELLS / 3:  # short runs show few ways to start
+        if MORE_LESSONS * cells < MOST_FEEDBACK_CELLS:  # few runs show few ways to start
             lessons = self._ask_for_more()
         x, opening, signals = _signals(lessons, self.reading, self.views.curved[0])
         feedback = Feedback.linear(signals)
