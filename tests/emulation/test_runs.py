@@ -1,8 +1,5 @@
 """The emulator of a dynamic simulator's runs."""
 
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,10 +61,3 @@ def test_a_hidden_state_with_a_hard_limit_is_followed():
     model = simshot.fit(table[:150], "level", Tanks(), settings=QUICK | {"budget.calls": 50})
     assert model.parameters.loc["drain", "value"] == pytest.approx(0.3, rel=0.03)
     assert np.std((model.predict(table[150:])["level"] - level[150:])[15:]) < 0.03 * level.std()
-
-
-def test_a_stored_recurrent_emulator_still_predicts_what_it_did(tmp_path):
-    """It was fitted to synthetic rows by code that is gone, so never regenerate the archive."""
-    shutil.unpack_archive(Path(__file__).with_name("recurrent.zip"), tmp_path)
-    predicted = simshot.load(tmp_path).predict(tmp_path / "rows.csv")
-    pd.testing.assert_frame_equal(predicted, pd.read_csv(tmp_path / "expected.csv"), check_dtype=False)

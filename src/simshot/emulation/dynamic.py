@@ -19,10 +19,12 @@ class DynamicEmulator(Emulator):
     first_weights: Array  # (1 + inputs + parameters, results) for a first row with no measurement
     errors: Array  # (results,)
     settling_rows: int  # 0 if the simulator has no settled state
+    systems: list[StateSpace]  # one for each result
+    whitening: Array  # (parameters, parameters) of the scatter of its cases about the focus
 
     def follow(self, u: Array, offsets: Array, given: Array) -> Array:
         """(cases, rows, results), all standardised. It goes on from any result `given` in the first rows."""
-        raise NotImplementedError
+        return np.stack([each.states(u, offsets, given)[..., 0] for each in self.systems], axis=-1)
 
     def steady(self, inputs: Named, parameters: Named) -> Named:
         if not self.settling_rows:
@@ -53,22 +55,10 @@ class DynamicEmulator(Emulator):
         return offsets / np.maximum(self.distances(offsets)[..., None] / radius, 1)
 
     def distances(self, offsets: Array) -> Array:
-        return np.linalg.norm(offsets, axis=-1)
+        return np.linalg.norm(offsets @ self.whitening, axis=-1)
 
     def error_variance(self, inputs: Named, time: Array, parameters: Named) -> Named:
         return self.named(np.tile(self.errors**2, (len(time), 1)))
 
     def typical_errors(self) -> Array:
         return self.errors
-
-
-@dataclass(frozen=True)
-class StateSpaceEmulator(DynamicEmulator):
-    systems: list[StateSpace]  # one for each result
-    whitening: Array  # (parameters, parameters) of the scatter of its cases about the focus
-
-    def distances(self, offsets: Array) -> Array:
-        return super().distances(offsets @ self.whitening)
-
-    def follow(self, u: Array, offsets: Array, given: Array) -> Array:
-        return np.stack([each.states(u, offsets, given)[..., 0] for each in self.systems], axis=-1)

@@ -13,7 +13,7 @@ import numpy as np
 from simshot.data.rows import Array
 from simshot.emulation.base import Names
 from simshot.emulation.cases import Cases
-from simshot.emulation.dynamic import StateSpaceEmulator
+from simshot.emulation.dynamic import DynamicEmulator
 from simshot.emulation.state_space import StateSpace, beginning, drives_of, terms
 from simshot.process import Process
 
@@ -62,8 +62,8 @@ def identify(
     results: Array,
     importance: Array,
     steps: int,
-    earlier: StateSpaceEmulator | None,
-) -> StateSpaceEmulator:
+    earlier: DynamicEmulator | None,
+) -> DynamicEmulator:
     """`results` is (cases, rows, results), all solved. It goes on from one that was fitted to fewer cases."""
     signals, inputs = np.concatenate([cases.x, results], axis=-1), cases.x.shape[-1]
     centre, scale = (earlier.centre, earlier.scale) if earlier else _spread(signals, importance)
@@ -79,7 +79,7 @@ def identify(
             )
         systems.append(_refined(min(starts, key=runs.error_of), runs[~is_judging], steps))
     scatter = runs.offsets.T * runs.importance @ runs.offsets + 1e-6 * np.eye(len(focus))
-    return StateSpaceEmulator(
+    return DynamicEmulator(
         *names,
         centre=centre,
         scale=scale,

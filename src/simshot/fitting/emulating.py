@@ -11,7 +11,7 @@ from simshot.data.rows import Array
 from simshot.emulation.base import Emulator, Names
 from simshot.emulation.calls import Calls
 from simshot.emulation.cases import Cases
-from simshot.emulation.dynamic import StateSpaceEmulator
+from simshot.emulation.dynamic import DynamicEmulator
 from simshot.emulation.identification import identify
 from simshot.emulation.plan import Plan
 from simshot.emulation.pointwise import PointwiseEmulator, Scales
@@ -52,7 +52,7 @@ class Emulation:
             if (count := int(share * budget) - len(self.cases)) > 0:
                 self._ask(self._chosen(emulator, foci, radius, count), workers, number)
         emulator = self._fitted(foci, emulator if plan.has_memory else None, LAST_STEPS)
-        if not isinstance(emulator, StateSpaceEmulator):
+        if not isinstance(emulator, DynamicEmulator):
             return emulator
         settles = not np.isnan(self.calls.together(plan.settled())).any()
         return replace(
@@ -92,7 +92,7 @@ class Emulation:
         centres = np.array([focus.point for focus in foci] or [Prior.of(plan.simulator.parameters).nominal])
         squares = ((cases.points[:, None] - centres) ** 2).sum(axis=-1).min(axis=1)
         importance = 1 / (1 + (squares / (np.median(squares) or 1)) ** 3)
-        before = like if isinstance(like, StateSpaceEmulator) else None
+        before = like if isinstance(like, DynamicEmulator) else None
         return identify(self._names, plan.process, cases, results, importance, steps, before)
 
     def _calibrated(self, emulator: Emulator) -> list[Posterior]:

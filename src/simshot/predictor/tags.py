@@ -21,11 +21,9 @@ CLASSES = {
     "interpolator": "simshot.emulation.interpolation:Interpolator",
     "interpolator_covariance": "simshot.emulation.interpolation:Covariance",
     "emulator_scales": "simshot.emulation.pointwise:Scales",
-    "emulator_memory": "simshot.emulation.recurrent:Memory",
     "pointwise_emulator": "simshot.emulation.pointwise:PointwiseEmulator",
-    "recurrent_emulator": "simshot.emulation.recurrent:RecurrentEmulator",
     "state_space": "simshot.emulation.state_space:StateSpace",
-    "state_space_emulator": "simshot.emulation.dynamic:StateSpaceEmulator",
+    "dynamic_emulator": "simshot.emulation.dynamic:DynamicEmulator",
     # Models
     "average": "simshot.models.average:AverageModel",
     "validated": "simshot.models.validated:ValidatedModel",
