@@ -1,10 +1,10 @@
-"""Six steady tasks of the suite, over ten seeds. Each seed draws a pool of up to 300 real rows, and other
+"""Six steady tasks of the suite, over 30 seeds. Each seed draws a pool of up to 300 real rows, and other
 rows to test on: from other hulls, modules or mixes where the data has them, and otherwise at random. `xylene`
 has too few rows. Every arm starts from the same 5 random labels, and uses the same default fit, with the
 task's simulator if it has one. `suggest` then chooses among the pool, whose outputs it is not given, in
 batches of 5, 5 and 10, with a new fit before each. The space-filling arm adds the row that is farthest from
-those it has, in standardised inputs. Ratios of RMSE are geometric means over the seeds. It takes about 7
-CPU minutes.
+those it has, in standardised inputs. Ratios of RMSE are geometric means over the seeds. Ten seeds leave
+too much to chance, so the figure of each ten is given too.
 """
 
 from concurrent.futures import ProcessPoolExecutor
@@ -23,7 +23,7 @@ from benchmarks.tasks import TASKS, fitted
 from simshot.operating.planning.suggest import suggest
 
 STEADY = ("power_plant", "yacht", "solar", "concrete", "tower", "wastewater")
-SEEDS = range(10)
+SEEDS = range(30)
 POOL, START, BATCHES, FEW, MANY = 300, 5, (5, 5, 10), 25, 40
 
 
@@ -39,7 +39,8 @@ def measure() -> list[dict]:
     def ratio(what: str, arm: str) -> dict:
         by_seed = versus[arm].groupby(level=1).mean()
         mean, error = np.exp(by_seed.mean()), by_seed.sem()
-        return figure(what, mean, "×", most=1, peer=f"standard error {mean * error:.3f}")
+        tens = ", ".join(f"{each:.3f}" for each in np.exp(by_seed.groupby(lambda seed: seed // 10).mean()))
+        return figure(what, mean, "×", most=1, peer=f"standard error {mean * error:.3f}; by ten seeds {tens}")
 
     by_task = np.exp(logs.sub(logs["many"], axis=0).groupby(level=0, sort=False).mean())
     return [

@@ -45,7 +45,7 @@ class Added:
         error, own = (f"{value:.3g} {self.unit}".strip() for value in (self.error, self.own_error))
         basis = f"the model's own {own}" if self.measured else f"an assumed {own}"
         how = (
-            f"distilled, which adds an error of {error}. That is {self.error / self.own_error:.0%} "
+            f"approximated, which adds an error of {error}. That is {self.error / self.own_error:.0%} "
             f"of {basis}, and {self.share_elsewhere:.0%} across the whole range."
         )
         caveat = "" if self.measured else " It was never measured, so it has no interval."
