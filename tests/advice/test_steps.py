@@ -24,6 +24,14 @@ def test_no_step_is_advised_towards_what_no_steps_can_reach():
     assert "more steps would not do it" in proposal.summary and "make this step" not in proposal.summary
 
 
+@pytest.mark.parametrize("most", [21.5, 28])
+def test_from_far_beyond_a_limit_steps_may_reach_it_but_none_is_advised_outside_the_domain(most):
+    proposal, _ = proposal_at(reactor(least_heat(most)), heat=-3)
+    assert (proposal.domain, proposal.first_step) == ("outside", False)
+    assert "out of range" in proposal.summary and "several can" in proposal.summary
+    assert "make this step" not in proposal.summary
+
+
 def test_a_limit_that_stops_it_is_named():
     proposal, _ = proposal_at(reactor(least_heat(15) | {"free": ["heat"]}), heat=9)
     assert proposal.stops[0] == "heat at its upper limit" and "steps" not in proposal.summary

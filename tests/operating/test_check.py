@@ -7,7 +7,7 @@ import pytest
 from simshot.cli import main
 from simshot.operating.drift.level import present_offset
 from simshot.predictor.shift import find_shift, lasting_part
-from tests.operating.reactor import history
+from tests.operating.reactor import fit, history
 
 STABLE, WEAKER = history(60, 10), history(70, 20, activity=0.75)
 BOTH = pd.concat([STABLE, WEAKER], ignore_index=True)
@@ -153,3 +153,8 @@ def test_only_errors_that_follow_each_other_are_expected_to_last():
         series = np.array([wandering(rng, 60, kept) for _ in range(60)])
         left = series[:, 50:] - np.array([[lasting_part(each[:50])] for each in series])
         assert left.std() < most * series[:, 50:].std()
+
+
+def test_advice_names_the_last_row_of_a_table_without_times():
+    table = history(0, 20).drop(columns="date")
+    assert "That row is row 7." in fit(table).advise(table[:7]).basis

@@ -105,6 +105,13 @@ def test_only_a_correction_replaces_a_result_and_it_is_named(capsys):
     assert len(model.update(OLD[-20:].round({"conversion": 1})).rows) == 60
 
 
+@pytest.mark.parametrize("count", [6, 60])
+def test_a_recalibrated_file_replaces_its_results(reactor_model, count):
+    corrected = OLD[-count:].assign(conversion=OLD.conversion[-count:] + 0.4)
+    rows = reactor_model.update(corrected).rows
+    np.testing.assert_allclose(rows.y[:, 0], pd.concat([OLD[:-count], corrected]).conversion)
+
+
 @pytest.mark.parametrize("count", [1, 3])
 def test_a_replicate_on_the_same_day_stands_beside_the_old_result(reactor_model, count, capsys):
     again = OLD[-count:].assign(conversion=OLD.conversion[-count:] + 0.4)

@@ -23,7 +23,7 @@ class Emulator(Simulator):
         raise NotImplementedError
 
     def typical_errors(self) -> Array:
-        """(results,) the RMSE on cases that were left out."""
+        """(results,) the RMSE on cases that were left out; for runs through time, the mean of their RMSEs."""
         raise NotImplementedError
 
     @cached_property

@@ -30,7 +30,7 @@ class Present:
     adjustment: Array  # (rows, outputs) to add to each label; NaN for one that is to be left out
     variance: Array  # (outputs,) of that
     notes: list[str]  # what was found, in plain words; empty if nothing was
-    steps: list[list[float]]  # for each output, their moments on the `history_clock`
+    steps: list[list[int]]  # for each output, the first row after each
 
     @classmethod
     def of(
@@ -41,16 +41,16 @@ class Present:
         models: Sequence[Model],
         first_added: int | None = None,
         suspected: Sequence[int | None] = (),
-        known: Sequence[Sequence[float]] = (),
+        known: Sequence[Sequence[int]] = (),
     ) -> Self:
         """`rows` are screened. A simulator among the `models` helps to tell a change from an input's effect.
 
         Rows without a common clock are in no known order, except that those from `first_added` on came later.
         `suspected` holds for each output the row, if any, from which results contradicted a model.
-        `known` holds the `steps` of the last update.
+        `known` holds the `steps` of the last update, as rows of these.
         """
         adjustment, variance, notes = np.zeros(rows.y.shape), np.zeros(len(process.outputs)), list[str]()
-        clock, steps = history_clock(process, rows), [list[float]() for _ in process.outputs]
+        clock, steps = history_clock(process, rows), [list[int]() for _ in process.outputs]
         if is_in_order(process, rows):
             memory_s = process.traits.has_memory * process.memory_rows * (process.step_s or 0)
             timing = Clock(clock, spacing=memory_s / LABELS_PER_MEMORY)
@@ -75,12 +75,14 @@ class Present:
                     timing,
                     partial(_parameter_effects, physics, rows, output),
                     suspected[output] if suspected else None,
-                    known[output] if known else (),
+                    [clock[row] for row in known[output]] if known else (),
                 )
             except np.linalg.LinAlgError:  # no candidate should be lost to that
                 continue
             adjustment[:, output], variance[output] = changes.adjustment, changes.variance
-            steps[output] = [float(each.start) for each in changes.found if not each.is_gradual]
+            steps[output] = [
+                int(np.argmax(clock == each.start)) for each in changes.found if not each.is_gradual
+            ]
             notes += _described(process, rows, dated, output, changes, clock)
         return cls(adjustment, variance, notes, steps)
 

@@ -14,7 +14,7 @@ from simshot.runtime.words import count
 
 MOST_OUTPUTS, MOST_PROBLEMS, MOST_MOVES, MOST_WARNINGS, MOST_REASONS = 4, 2, 3, 2, 3
 MOST_EFFECTS = 2
-SLIGHT = 0.02  # of the largest move: less goes unmentioned
+UNMENTIONED = 0.02  # a move of less, as a share of the largest that is proposed
 UPDATE_TESTS = {
     "unseen": "From the {} of its latest update, predicted before it learnt them.",
     "corrected": "An estimate, from the {} of its latest update: each was predicted with a correction for "
@@ -161,7 +161,7 @@ def _proposal(proposal: Record, spans: dict[str, float]) -> str:
         stops = f" What stops it: {some(proposal['stops'], MOST_REASONS)}." if proposal["stops"] else ""
         return f"no allowed move does it.{stops} See below for the nearest."
     sizes = {each["name"]: abs(each["change"]) / spans[each["name"]] for each in proposal["moves"]}
-    moved = [each for each in proposal["moves"] if sizes[each["name"]] >= SLIGHT * max(sizes.values())]
+    moved = [each for each in proposal["moves"] if sizes[each["name"]] >= UNMENTIONED * max(sizes.values())]
     steps = some(map(_step, sorted(moved, key=lambda each: -sizes[each["name"]])), MOST_MOVES)
     broken = as_it_is(proposal["broken_now"][:1])
     if proposal["status"] == "trial":

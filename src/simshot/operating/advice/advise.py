@@ -136,7 +136,7 @@ def _latest(request: Request, process: Process) -> int:
         elif process.run in keys and (runs := keys[process.run][times.index].dropna()).size:
             times = times[runs.index[runs == runs.iloc[-1]]]
         return int(times[::-1].idxmax())
-    return len(keys) - 1
+    return len(request.position) - 1
 
 
 def _present(process: Process, rows: Rows) -> Array:

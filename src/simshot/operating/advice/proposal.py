@@ -131,7 +131,7 @@ class _Optimiser(Solver):
         if is_step := is_short and self._is_feasible_in_steps():
             # What holds now must still hold: a level of `now` that one step gave up would stay lost.
             state = self._least_missing(is_firm | (self._scores(self.now[None])[0, 1:] >= 0))
-            reason = (
+            reason = f"{reason}; " * bool(unmet) + (
                 f"one step of advice.largest_move ({self.problem.largest_move:.0%} of the limits) cannot "
                 "meet every constraint, but several can"
             )
@@ -150,7 +150,7 @@ class _Optimiser(Solver):
         stops = self._stops(state, self._named((margins >= 0) & (margins < BINDING)))
         summary = f"No feasible point: {reason}. The nearest point is given.{what_stops(stops)}"
         answer = self._answer("no feasible point", summary + self._grounds(state), state, unmet)
-        is_step = is_step and any(move.change for move in answer.moves)
+        is_step = is_step and IN_DOMAIN not in unmet and any(move.change for move in answer.moves)
         return replace(answer, misses=misses, stops=stops, first_step=is_step), state
 
     def _least_missing(self, is_firm: Array) -> Array:
@@ -169,7 +169,9 @@ class _Optimiser(Solver):
 
     def _is_feasible_in_steps(self) -> bool:
         """Whether the largest move is the only obstacle."""
-        unhindered = self.problem.model_copy(update={"largest_move": 1.0})
+        (low, high), here = self.room.limits, self.room.here
+        whole_way = 1 + (np.abs(here - np.clip(here, low, high)) / (high - low).clip(1e-12)).max()
+        unhindered = self.problem.model_copy(update={"largest_move": float(whole_way)})
         if Room.of(unhindered, self.response).stranded:
             return False
         return bool(_meet_all(_Optimiser(self.name, unhindered, self.response)._searched()[1]).any())

@@ -8,7 +8,8 @@ from simshot.predictor.predictor import Predictor
 from simshot.predictor.twins import equal
 
 MOST_APART = 3 * np.sqrt(2)  # of the model's errors: how far two tests of one thing may differ
-DECIMALS = range(9)  # to which a second export may round
+DECIMALS = range(-6, 9)  # to which a second export may round
+MOST_REPLICATES = 5  # rows: a file with more known ones is a second export, however many of them differ
 FEWEST_ROUNDED = 3  # rows: fewer may look rounded by chance
 
 
@@ -34,6 +35,6 @@ def replicates(old: Rows, new: Rows, twin: Array, most_apart: Array) -> Array:
         (is_compared & each).any(axis=1) for each in (True, equal(ours, theirs), roundings)
     )
     is_repeated |= is_rounded & (is_rounded.sum() >= FEWEST_ROUNDED)
-    is_export = 2 * is_repeated.sum() >= is_known.sum()
+    is_export = 2 * is_repeated.sum() >= is_known.sum() or is_known.sum() > MOST_REPLICATES
     is_near = ~(np.abs(ours - theirs) > most_apart).any(axis=1)
     return is_known & ~is_repeated & is_near & (not is_export)

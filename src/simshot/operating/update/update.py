@@ -85,9 +85,8 @@ def update(predictor: Predictor, data: Source | Sequence[Source]) -> Update | No
     tested, kept = (replace(each, y=np.where(waiting, np.nan, each.y)) for each in (tested, screened.rows))
 
     first_added = min(recipe.get("first_added", len(merged.rows)), merged.first_added)
-    present = Present.of(
-        process, kept, predictor.dated, [old], first_added, trial.suspected, recipe.get("steps", ())
-    )
+    known = [np.flatnonzero(np.isin(merged.origin, steps)).tolist() for steps in recipe.get("steps", ())]
+    present = Present.of(process, kept, predictor.dated, [old], first_added, trial.suspected, known)
     rows, context = present.applied_to(kept), Context(process, recipe["seed"], predictor.simulator)
     members = relearn(members, recipe["quick"], context, rows, bool(present.notes))
     model = members.get(predictor.name)
