@@ -49,6 +49,12 @@ def test_an_ordinary_fit_learns_the_present_too(table, found):
     assert found in model.results["evaluation"]["drift"][0]
 
 
+def test_an_ordinary_fit_finds_a_step_of_three_times_the_noise():
+    model = fit(pd.concat([history(0, 50), history(50, 25, 0.93)]), Reactor(), "residual")
+    assert "stepped down by about 1." in model.results["evaluation"]["drift"][0]
+    assert judged(model, history(75, 100, 0.93))[0] < 1.3 * NOISE
+
+
 def test_a_small_step_outlives_the_next_update(tmp_path):
     found = fit(history(200, 60), Reactor(), "residual").update(history(260, 8, 0.92))
     found.save(tmp_path / "model")

@@ -23,7 +23,8 @@ from simshot.regression.terms import Record
 MOST_LABELS, LATEST_LABELS = 200, 40  # of a longer history, only the latest are all read
 FEWEST_BEFORE, FEWEST_AFTER = 8, 3  # moments with a label
 MOST_CHANGES = 6
-STEP_EVIDENCE, RAMP_EVIDENCE = 5.0, 2.0  # log odds; a step must also pay for the choice of its moment
+EVIDENCE = 2.0  # log odds; a step must also pay for the choice of its moment
+SPELL_EVIDENCE = 5.0  # for each of two steps together, which any wander resembles
 LONG = 0.5  # of the labels: a drift over fewer is judged as a step is
 SMALLEST_STEP, SMALLEST_RAMP = 1.5, 3.0  # in standard deviations of the passing errors
 SHORTEST_RAMP = 40  # in spacings: over a few memories, a slow response looks the same
@@ -144,7 +145,7 @@ class _History:
         one = self.tuned([*self.found, first])
         both = one.tuned([*one.found, one.clearest(far, one.found)[0]])
         gain = self.learning.surprise - both.learning.surprise
-        is_real = gain > 2 * (STEP_EVIDENCE + np.log(len(options))) and both.outdoes(one, len(options))
+        is_real = gain > 2 * (SPELL_EVIDENCE + np.log(len(options))) and both.outdoes(one, len(options))
         return both if is_real else None
 
     def with_another(self, options: list[Change]) -> "_History | None":
@@ -168,8 +169,8 @@ class _History:
         last = self.found[-1]
         if last.is_gradual and last.start <= np.quantile(self.clock, 1 - LONG):
             # A long wander looks much the same, and leaves the same present.
-            return bool(gain > RAMP_EVIDENCE and errors > SMALLEST_RAMP)
-        return bool(gain - np.log(choices) > STEP_EVIDENCE and errors > SMALLEST_STEP)
+            return bool(gain > EVIDENCE and errors > SMALLEST_RAMP)
+        return bool(gain - np.log(choices) > EVIDENCE and errors > SMALLEST_STEP)
 
     def whitened(self, changes: list[Change]) -> tuple[Array, Array]:
         """The changes' shares and the labels, made independent under the kernel."""
