@@ -1,7 +1,8 @@
 """`experiment=paper_glycerin` in full on the synthetic plant: 100 labels, 50 trials in every study, and
-seeds 0 to 4. Each figure is the median test RMSE, with every seed's beside it. Each departure is added alone
-to the paper's protocol, for seeds 0 to 2, and `model=fsl_lstm` has them all. The paper's R² are of its own
-private plant: they are quoted, not reproduced.
+seeds 0 to 4. Each figure is the median test RMSE, with every seed's beside it. The networks read the paper's
+ten inputs, and `ridge` and the simulator all twelve. Each departure is added alone to the paper's protocol,
+for seeds 0 to 2, and `model=fsl_lstm` has them all. The paper's R² are of its own private plant: they are
+quoted, not reproduced.
 """
 
 from concurrent.futures import ThreadPoolExecutor
