@@ -86,7 +86,9 @@ def test_a_mistyped_sample_does_not_promote_the_model_that_it_spoils(simple, sto
 def test_older_rows_of_another_line_are_no_evidence(simple, stored):
     other = drifted(plant(12, seed=1, start="2019-01-01", bend=0), after=0)
     assert "there are 0" in judge(fit(other), stored(simple)).reason
-    assert not judge(fit(pd.concat([other, plant(60)])), stored(simple)).promote
+    assert "none of them newer" in judge(fit(pd.concat([other, plant(60)])), stored(simple)).reason
+    # These are too few to show a step, so they spoil the fit.
+    assert not judge(fit(pd.concat([other[:7], plant(60)])), stored(simple)).promote
 
 
 def test_without_dates_newer_rows_must_follow_known_ones(undated):
