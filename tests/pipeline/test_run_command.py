@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import simshot
 from tests.pipeline.project import REPOSITORY, Project, plant_rows
 
 RESULTS = ("model/MLmodel", "metrics.json", "predictions.csv", "report.html")
@@ -113,6 +114,15 @@ def test_a_rerun_leaves_the_users_files_and_simulates_nothing_that_goes_unread(p
         project.run_here("out=out", "model=calibrated", f"seed={seed}")
     assert [path.read_text() for path in own] == ["mine"] * len(own)
     assert project.read("out/stages/support/about.json")["rows"] == 0
+
+
+def test_a_run_that_ends_early_leaves_no_empty_model_folder(project):
+    project.with_reactor().run_here("out=out", "model=calibrated")
+    whole = project.digest("out/model")
+    simshot.load(project / "out/model").save(project / "out/model")  # over the old one, file by file
+    assert project.digest("out/model") == whole
+    assert "cannot model" in project.refusal("simshot", "run", "out=out", "model=hybrid")
+    assert not (project / "out/model").exists()
 
 
 def test_files_that_simshot_did_not_write_are_not_replaced(project):

@@ -37,6 +37,13 @@ def foreign_files(folder: Path) -> list[Path]:
     return [path for path in files if not any(path.is_relative_to(entry) for entry in own)]
 
 
+def discard_model(folder: Path) -> None:
+    """With its folder, unless the user keeps something there: an empty one would pass for a result."""
+    if folder.is_dir() and not folder.is_symlink() and not foreign_files(folder):
+        remove(folder)
+    remove_model(folder)
+
+
 def remove_model(folder: Path) -> None:
     for entry in own_entries(folder):
         remove(folder / entry)

@@ -12,7 +12,7 @@ from filelock import FileLock
 from simshot.config.project import project_root
 from simshot.config.schema import Config
 from simshot.errors import SimshotError
-from simshot.predictor.folder import own_entries, remove_model
+from simshot.predictor.folder import discard_model, own_entries
 from simshot.runtime.digests import digest
 from simshot.runtime.files import remove
 from simshot.runtime.progress import say
@@ -43,7 +43,7 @@ def run_stages(job: Job, stages: Iterable[str]) -> Job:
         if stage == "configure":
             job = Job(Config.parse(job.read(layout.CONFIG), ""), job.root, job.out)
         if stage == "query":  # the data is readable, so old results may go: they must not pass for new
-            remove_model(job.out / layout.MODEL)
+            discard_model(job.out / layout.MODEL)
             for result in layout.RESULT_FILES:
                 remove(job.out / result)
         say(f"{stage}: {time.perf_counter() - started:.1f} s")

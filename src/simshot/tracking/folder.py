@@ -1,5 +1,6 @@
 """Putting a model into a folder that may also hold the user's own files."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ def save_model(predictor: Predictor, results: dict[str, Any] | None, folder: Pat
         write_model(predictor, draft)
         if results:
             storage.save(results, draft / RESULTS_FOLDER)
+        if not os.path.lexists(folder):
+            draft.rename(folder)  # all at once
+            return
         remove_model(folder)
         for entry in reversed(own_entries(draft)):
             (folder / entry).parent.mkdir(parents=True, exist_ok=True)
