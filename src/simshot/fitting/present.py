@@ -80,9 +80,7 @@ class Present:
             except np.linalg.LinAlgError:  # no candidate should be lost to that
                 continue
             adjustment[:, output], variance[output] = changes.adjustment, changes.variance
-            steps[output] = [
-                int(np.argmax(clock == each.start)) for each in changes.found if not each.is_gradual
-            ]
+            steps[output] = [each.first_row(clock) for each in changes.found if not each.is_gradual]
             notes += _described(process, rows, dated, output, changes, clock)
         return cls(adjustment, variance, notes, steps)
 
@@ -131,7 +129,7 @@ def _described(
     name = process.outputs[output]
 
     def sentence(change: Change, size: float) -> str:
-        when = row_name(process, rows, int(np.argmax(clock == change.start)), dated)
+        when = row_name(process, rows, change.first_row(clock), dated)
         amount = f"{'up' if size > 0 else 'down'} by about {with_unit(process, name, abs(size))}"
         what = f"has drifted {amount} since {when}" if change.is_gradual else f"stepped {amount} at {when}"
         return (

@@ -17,6 +17,7 @@ from simshot.fitting.query import Training, screen_of
 from simshot.fitting.setup import Setup
 from simshot.fitting.support import Support, make_support
 from simshot.fitting.table import Table, emulate_table
+from simshot.runtime.words import count
 from simshot.simulators.base import UNSETTLED, Simulator
 from simshot.simulators.origin import is_called_directly
 from simshot.simulators.replay import named_inputs
@@ -112,7 +113,7 @@ def _budget(plan: Plan, wanted: int | str | None) -> int:
 def _forecast(setup: Setup, plan: Plan, trial: Trial, budget: int, stored: int) -> str:
     what = f"runs of {plan.rows_per_case} rows" if plan.rows_per_case > 1 else "cases"
     left = tqdm.format_interval((budget - trial.count) * trial.seconds / (setup.cores or 1))
-    sharing = f"on {setup.cores} worker{'s' * (setup.cores > 1)}" if setup.cores else "shared by the cluster"
+    sharing = f"on {count(setup.cores, 'worker')}" if setup.cores else "shared by the cluster"
     reuse = " Any that were solved before take no time." * (stored > trial.count)
     return (
         f"The simulator takes {trial.seconds:.2g} s a call. It will be asked for {budget} {what}, which "

@@ -37,6 +37,9 @@ class Change:
     start: float  # on the clock: the first moment after a step, or the last before a drift
     is_gradual: bool
 
+    def first_row(self, clock: Array) -> int:
+        return int(np.argmax(clock == self.start))
+
     def share(self, clock: Array) -> Array:
         if self.is_gradual:
             return np.clip((clock.max() - clock) / (clock.max() - self.start), 0, 1)

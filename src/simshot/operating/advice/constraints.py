@@ -125,11 +125,15 @@ class Room:
 
     def effort(self, values: Array) -> Array:
         """(cases,) the sum of the squared moves, each as a share of the largest."""
-        return (((values - self.here) / np.where(self.reach > 0, self.reach, np.inf)) ** 2).sum(axis=1)
+        return (self._moves(values) ** 2).sum(axis=1)
+
+    def _moves(self, values: Array) -> Array:
+        """As shares of the largest move."""
+        return (values - self.here) / np.where(self.reach > 0, self.reach, np.inf)
 
     def without_slight_moves(self, values: Array) -> Array:
         """(cases, free variables) `values` without the slightest move, then without two, and so on."""
-        sizes = np.abs(values - self.here) / np.where(self.reach > 0, self.reach, np.inf)
+        sizes = np.abs(self._moves(values))
         slight = [index for index in sizes.argsort() if 0 < sizes[index] < SLIGHT and self.may_stay[index]]
         cases = np.tile(values, (len(slight), 1))
         for case, index in enumerate(slight):

@@ -28,9 +28,7 @@ class Added:
     unit: str
     error: float  # on rows like the plant's own
     own_error: float  # the model's, there
-    share_elsewhere: (
-        float  # the one over the other, after a start or anywhere else in range, if that is worse
-    )
+    share_elsewhere: float  # the one over the other: the worse of after a start, and elsewhere in range
     measured: bool  # if the output never was, `own_error` is an assumption
 
     @property

@@ -24,9 +24,8 @@ from simshot.operating.planning.sheet import scheduled, sheet
 from simshot.predictor.predictor import Predictor
 
 MOST_TESTS = 100
-APART = (
-    0.15  # of the range: a model that is sure where a problem's answer lies would only repeat a test there
-)
+# A share of the range. A model that is sure where a problem's answer lies would only repeat a test there.
+APART = 0.15
 
 
 def suggest(
