@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from simshot.adapters.base import Adapter
 from simshot.api.predictor import Predictor
 from simshot.config.checking import refuse_beside_columns
-from simshot.config.in_memory import compose_in_memory
+from simshot.config.in_memory import Defaults
 from simshot.config.schema import Config
 from simshot.data.draft import draft_from
 from simshot.data.holding_out import HoldOut
@@ -61,10 +61,11 @@ def fit(
     if isinstance(simulator, str | Path | pd.DataFrame):  # so that the candidates suit a table
         settings |= {"simulator": "table", "simulator.table": "given"}
     needed = getattr(simulator, "inputs", ()) if isinstance(simulator, Simulator) else ()
-    settings, drafted = _drafted(train, outputs, needed, settings, bool(test))
+    defaults = Defaults(settings, is_drafted=not isinstance(settings.get("process"), str))
+    settings, drafted = _drafted(train, outputs, needed, defaults, settings, bool(test))
     if drafted and isinstance(simulator, Adapter) and simulator.has_state and _has_memory(drafted, settings):
         settings.setdefault("process.start_rows", 1)  # so that its runs start from the measured outputs
-    config = compose_in_memory(settings, drafted)
+    config = defaults.config(settings, drafted)
     if config.workers.ray:
         raise SimshotError("`simshot.fit` works on this machine. For workers.ray, use `simshot run`.")
     simulator, table = _physics(simulator, config)
@@ -92,6 +93,7 @@ def _drafted(
     train: list[Source],
     outputs: str | Sequence[str],
     needed: Sequence[str],
+    defaults: Defaults,
     settings: dict[str, Any],
     has_test: bool,
 ) -> tuple[dict[str, Any], Process | None]:
@@ -117,7 +119,7 @@ def _drafted(
     needed = [*needed, *(found[1] for key in flat if (found := _PREDICTS.fullmatch(key)))]
     axes = flat.get("process.time"), flat.get("process.run")
     file_format = FileFormat.parse(file, "process.file")
-    query = compose_in_memory({key: flat[key] for key in flat if key.startswith("query")}, None).query
+    query = defaults.query(flat)
     hold_out = HoldOut(0 if has_test else query.test_share, query.test_runs)
     draft = draft_from(train, outputs, NAME, file_format, *axes, [*insisted, *needed], hold_out)
     for name in insisted:

@@ -17,25 +17,45 @@ from simshot.config.overrides import GROUPS, LISTED
 from simshot.config.project import TEMPLATE
 from simshot.config.resolving import clear_errors, values_of
 from simshot.config.schema import Config
+from simshot.fitting.settings import QuerySettings
 from simshot.process import Process
 
 
 def compose_in_memory(settings: Mapping[str, Any], drafted: Process | None) -> Config:
     """`settings` are as in params.yaml. The `drafted` process stands in for one from conf/process."""
-    choices = {key: value for key, value in settings.items() if key in GROUPS and isinstance(value, str)}
-    overrides = [f"{group}={option}" for group, option in choices.items()] + ["~process"] * bool(drafted)
-    offer_models(overrides)
-    with clear_errors():
-        composed = _defaults(overrides)
-        tree: Any = OmegaConf.to_container(composed)
-        if drafted:
-            tree["process"] = drafted.model_dump(mode="json")
-        for key, value in settings.items():
-            if key not in choices and not (key in LISTED and value is None):
-                _assign(tree, key, value)
-        process = tree.pop("process")  # a column's name may look like an interpolation
-        values = values_of(OmegaConf.create(tree)) | {"process": process}
-    return checked(values, {group: composed.hydra.runtime.choices.get(group) for group in GROUPS})
+    return Defaults(settings, is_drafted=bool(drafted)).config(settings, drafted)
+
+
+class Defaults:
+    """What Hydra composes from the groups that `settings` choose. That is slow, so a fit does it once."""
+
+    def __init__(self, settings: Mapping[str, Any], is_drafted: bool):
+        self._choices = {
+            key: value for key, value in settings.items() if key in GROUPS and isinstance(value, str)
+        }
+        overrides = [f"{group}={option}" for group, option in self._choices.items()]
+        offer_models(overrides)
+        with clear_errors():
+            self._composed = _defaults(overrides + ["~process"] * is_drafted)
+
+    def query(self, settings: Mapping[str, Any]) -> QuerySettings:
+        """The one section that drafting needs, before there is a process."""
+        return QuerySettings.parse(self._values(settings, None)["query"], "query")
+
+    def config(self, settings: Mapping[str, Any], drafted: Process | None) -> Config:
+        taken = self._composed.hydra.runtime.choices
+        return checked(self._values(settings, drafted), {group: taken.get(group) for group in GROUPS})
+
+    def _values(self, settings: Mapping[str, Any], drafted: Process | None) -> dict[str, Any]:
+        with clear_errors():
+            tree: Any = OmegaConf.to_container(self._composed)
+            if drafted:
+                tree["process"] = drafted.model_dump(mode="json")
+            for key, value in settings.items():
+                if key not in self._choices and not (key in LISTED and value is None):
+                    _assign(tree, key, value)
+            process = tree.pop("process", None)  # a column's name may look like an interpolation
+            return values_of(OmegaConf.create(tree)) | {"process": process}
 
 
 def _defaults(overrides: list[str]) -> DictConfig:
