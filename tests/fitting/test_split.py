@@ -74,3 +74,9 @@ def test_an_output_measured_only_early_is_in_every_fold(shipped):
 def test_runs_listed_newest_first_are_put_in_time_order(tank_log):
     rows = Rows.of(tank_log[0], np.ones((4, 1)), time=[90, 91, 10, 11], run=np.array([0, 0, 1, 1]))
     assert rows.time[oldest_run_first(rows.run_name, rows.time)].tolist() == [10, 11, 90, 91]
+
+
+def test_a_lone_measurement_is_named_in_the_singular(tank_log):
+    process = tank_log[0].model_copy(update={"start_rows": 1})
+    with pytest.raises(SimshotError, match=r"1 training measurement to .*the row that starts a run"):
+        split.require_labels(process, log(process, 2))

@@ -21,6 +21,7 @@ from simshot.process import Process
 from simshot.regression import forest
 from simshot.regression.estimate import Estimate
 from simshot.regression.evidence import Evidence, Expectations, Labels
+from simshot.regression.history import feature_names
 from simshot.regression.likelihood import Trial
 from simshot.regression.terms import Terms
 from simshot.regression.tuning import most_probable
@@ -163,3 +164,9 @@ def test_an_input_that_moves_only_between_samples_is_not_magnified(candidate, se
     y = np.where(row % 60 == 59, x[:, 0] + rng.normal(0, 0.02, 1800), np.nan)
     rows = Rows.of(process, x, y[:, None])
     assert np.abs(candidate(Context(process)).fit(rows, {}).predict(rows)[:, 0] - x[:, 0]).max() < 1.5
+
+
+def test_a_lag_of_one_row_is_named_in_the_singular(tank_log):
+    process = tank_log[0].model_copy(update={"memory_rows": 16})
+    lags = [name.removeprefix(process.inputs[0]) for name in feature_names(process)]
+    assert lags == ["", " (lag 1 row)", " (lag 2.67 rows)", " (lag 8 rows)"]

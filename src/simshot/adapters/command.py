@@ -20,6 +20,7 @@ from simshot.errors import SimshotError
 from simshot.runtime import guard
 from simshot.runtime.files import json_text
 from simshot.runtime.sources import script_modules
+from simshot.runtime.words import count
 from simshot.simulators.base import NOTHING, UNSETTLED, Parameter
 
 CASE, RESULTS, PYTHON = "case.json", "results.json", "{python}"
@@ -122,7 +123,7 @@ class Command(Adapter):
             {"time": course.time.tolist(), **inputs, **course.parameters, "start": course.measured(0)}
         )
         if short := [name for name in self.results if np.shape(found.get(name, ())) != (course.rows,)]:
-            raise Failure(f"it gave no JSON list of {course.rows} values for {', '.join(short)}")
+            raise Failure(f"it gave no JSON list of {count(course.rows, 'value')} for {', '.join(short)}")
         for row in range(course.rows):
             yield picked({name: found[name][row] for name in self.results}, self.results)
 

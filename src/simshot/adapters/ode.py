@@ -24,6 +24,7 @@ from simshot.adapters.integration import Integrator, Rates
 from simshot.adapters.solver import TimeLimit
 from simshot.data.rows import Array
 from simshot.errors import SimshotError, unknown
+from simshot.runtime.words import count
 from simshot.simulators.base import NOTHING, Parameter
 
 Start = float | str | Parameter | Callable[[Floats, Floats], float]
@@ -146,8 +147,8 @@ class Ode(Adapter):
         rates = integrator.defined_rates(0.0, state, inputs, parameters)
         if np.size(rates) != len(state):
             raise Failure(
-                f"{name_of(self.rates)} returned {np.size(rates)} rates; it must return a list with one for "
-                f"each of {', '.join(self.states)}"
+                f"{name_of(self.rates)} returned {count(np.size(rates), 'rate')}; it must return a list with "
+                f"one for each of {', '.join(self.states)}"
             )
         return integrator
 

@@ -5,6 +5,8 @@ import os
 
 import numpy as np
 
+from simshot.runtime.words import count
+
 PLACES = 256  # each process counts in its own, so none needs a lock
 REASON_BYTES = 1000
 
@@ -37,7 +39,8 @@ class Tally:
         return self._reason[:].rstrip(b"\0").decode(errors="ignore")
 
     def notes(self) -> list[str]:
-        told = f"The simulator failed on {self.failed:,} of {self.cases:,} cases. The first: {self.reason}."
+        cases = count(self.cases, "case")
+        told = f"The simulator failed on {self.failed:,} of {cases}. The first: {self.reason}."
         return [told] if self.failed else []
 
 

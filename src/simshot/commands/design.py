@@ -15,6 +15,7 @@ from simshot.fitting.table import declared_parameters
 from simshot.operating.planning.sheet import header
 from simshot.process import Process
 from simshot.runtime.progress import say
+from simshot.runtime.words import count
 from simshot.simulators.base import Parameter
 from simshot.stages.job import Job
 from simshot.stages.query import read_query
@@ -37,7 +38,8 @@ def design(settings: list[str], output: Path, cases: int) -> None:
         table.rename(columns={name: header(job.process, name) for name in job.process.variables}), output
     )
     say(
-        f"Wrote {cases} cases to {output}. Fill in the blanks, then set simulator=table simulator.table=FILE."
+        f"Wrote {count(cases, 'case')} to {output}. Fill in the blanks, then set "
+        "simulator=table simulator.table=FILE."
     )
 
 

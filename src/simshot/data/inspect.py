@@ -18,7 +18,7 @@ from simshot.data.rows import Array
 from simshot.data.write import iso_text
 from simshot.errors import SimshotError
 from simshot.process import FileFormat
-from simshot.runtime.words import count
+from simshot.runtime.words import agreeing, count
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,8 @@ def _one_table(parts: list[Timeline], wide: bool, notes: list[str]) -> tuple[Tim
         notes.append("The rows were out of order, and are now sorted.")
     if wide:
         rows = timed[0].ordered().without_copies()
-        counts["exact repeats"] = len(timed[0]) - len(rows)
+        copies = len(timed[0]) - len(rows)
+        counts[agreeing(copies, "exact repeat", "exact repeats")] = copies
         if shared := np.count_nonzero(rows.steps == 0):
             notes.append(f"Kept {count(shared, 'row')} with the time of another, but other values.")
     else:

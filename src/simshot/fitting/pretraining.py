@@ -13,6 +13,7 @@ from simshot.fitting.setup import Setup
 from simshot.fitting.studies import journal_of, search
 from simshot.fitting.support import Support
 from simshot.models.base import Context, Model
+from simshot.runtime.words import count
 from simshot.support.design import with_biased_readings
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def pretrain(setup: Setup, support: Support) -> Pretrained:
             study = search(setup, "pretrain", candidate, (train, validation), journal, pool)
         if (final := f"network-{settings.search.trials}") not in journal:
             iterations = settings.pretrain.final_iterations
-            setup.progress.say(f"  training the best settings for {iterations} iterations")
+            setup.progress.say(f"  training the best settings for {count(iterations, 'iteration')}")
             journal[final] = candidate.fit(train, study["choice"] | {"iterations": iterations})
         # The journal outlives edits to the process's note and file format, which the model must carry.
         network = replace(journal[final], process=setup.process)

@@ -8,6 +8,7 @@ from simshot.data.holding_out import FEWEST_RUNS, HoldOut
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError, unknown
 from simshot.process import Process
+from simshot.runtime.words import agreeing, count
 
 MOST_CURVE_FOLDS = 20
 BLOCK_MEMORIES = 2
@@ -93,11 +94,13 @@ def _lacks_labels(process: Process, rows: Rows) -> str | None:
         found = "A lone run" if runs == 1 else f"{runs} runs"
         return f"{found} cannot show how curves depend on conditions: train on at least {FEWEST_RUNS} runs."
     counts = np.isfinite(rows.targets).sum(axis=0)
-    for name, count in zip(process.outputs, counts, strict=True):
+    for name, measured in zip(process.outputs, counts, strict=True):
         # A curve's simulator may give outputs that nobody measured.
-        if count < FEWEST_LABELS and (not process.traits.whole_runs or not counts.any()):
+        if measured < FEWEST_LABELS and (not process.traits.whole_runs or not counts.any()):
+            start = process.start_rows
+            after = f" (after the {agreeing(start, 'row that starts', f'{start} rows that start')} a run)"
             return (
-                f"Too few rows: '{name}' has {count} training measurements to learn from (after the "
-                f"{process.start_rows} rows that start a run), and needs {FEWEST_LABELS}. Add measurements."
+                f"Too few rows: '{name}' has {count(measured, 'training measurement')} to learn from"
+                f"{after * bool(start)}, and needs {FEWEST_LABELS}. Add measurements."
             )
     return None

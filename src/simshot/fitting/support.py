@@ -8,6 +8,7 @@ import numpy as np
 from simshot.data.load import Source, load_cases
 from simshot.data.rows import Rows
 from simshot.fitting.setup import Setup
+from simshot.runtime.words import agreeing
 from simshot.simulators.base import Simulator
 from simshot.simulators.replay import named_inputs, simulated_readings
 from simshot.support.bounds import Bounds, widened
@@ -47,7 +48,8 @@ def _simulated(setup: Setup, simulator: Simulator, bounds: Bounds) -> tuple[Rows
     cases = design(process, bounds, count, setup.settings.seed)
     rows, failed = simulate(simulator, process, cases)
     if failed:
-        note = f"The simulator failed on {failed} of {len(cases)} simulated rows, which were left out."
+        were = agreeing(failed, "was", "were")
+        note = f"The simulator failed on {failed} of {len(cases)} simulated rows, which {were} left out."
         about |= {"failed": failed, "notes": [note]}
     # The simulator decides its readings' ranges, so a plant reading that leaves its own changes nothing here.
     values = named_inputs(process, rows.x)

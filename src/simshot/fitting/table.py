@@ -15,6 +15,7 @@ from simshot.emulation.pointwise import MOST_POINTS, PointwiseEmulator, Scales
 from simshot.errors import SimshotError
 from simshot.fitting.setup import Setup
 from simshot.process import Process, Settings, Variable
+from simshot.runtime.words import count
 from simshot.simulators.base import Parameter
 
 FEWEST_CASES = 10
@@ -55,8 +56,8 @@ def emulate_table(setup: Setup, table: Table) -> tuple[Emulator, dict[str, Any]]
     distinct = np.unique(places, axis=0, return_index=True)[1]
     if len(distinct) < FEWEST_CASES or not (inputs and set(process.outputs) <= set(results)):
         setup.progress.say(
-            f"The table has {len(distinct)} distinct cases. To be corrected or calibrated, it needs "
-            f"{FEWEST_CASES}, with every output."
+            f"The table has {count(len(distinct), 'distinct case')}. To be corrected or calibrated, it "
+            f"needs {FEWEST_CASES}, with every output."
         )
         return None
     setup.progress.say(

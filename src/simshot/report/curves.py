@@ -10,6 +10,7 @@ from simshot.report.blocks import Block, Gallery, Section, Statement, Table
 from simshot.report.chart import BLUE, ORANGE, Chart
 from simshot.report.predictions import INTERVAL
 from simshot.report.results import Results
+from simshot.runtime.words import agreeing
 
 CURVE_POINTS = 60
 MOST_POINTS = 100  # of a run's measurements
@@ -74,7 +75,8 @@ def _curves(results: Results) -> list[Block]:
 
 
 def _explained(results: Results, output: str, charts: list[Chart], runs: int) -> list[Block]:
-    cut = f" Only {len(charts)} of {runs} runs are drawn." * (len(charts) < runs)
+    are = agreeing(len(charts), "is", "are")
+    cut = f" Only {len(charts)} of {runs} runs {are} drawn." * (len(charts) < runs)
     if output not in results.test_scores | results.metrics["validation"][results.champion]:
         warning = Statement(
             f"These curves rest on assumptions: {output} was never measured.",

@@ -7,7 +7,7 @@ from simshot.fitting.selection import set_aside_notes
 from simshot.report.blocks import Block, Bullets, Gallery, Section, Statement
 from simshot.report.chart import BLUE, ORANGE, Chart
 from simshot.report.results import Results
-from simshot.runtime.words import count
+from simshot.runtime.words import agreeing, count
 
 BINS = 24
 MOST_HISTOGRAMS = 60
@@ -21,7 +21,8 @@ def data(results: Results) -> Section:
     )
     caption = "The spread of each variable in the training rows."
     if results.support:
-        summary += f" There are also {count(about['rows'], 'simulated row')}."
+        are = agreeing(about["rows"], "is", "are")
+        summary += f" There {are} also {count(about['rows'], 'simulated row')}."
         caption = (
             "Simulated against measured rows. Where the simulated ones reach further, they can teach "
             "a model what the plant has not shown. An offset between the two is the simulator's mismatch."

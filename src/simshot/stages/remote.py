@@ -19,6 +19,7 @@ from simshot.predictor.folder import own_entries
 from simshot.runtime.cluster import Mailbox
 from simshot.runtime.files import publishing
 from simshot.runtime.progress import say
+from simshot.runtime.words import count
 from simshot.stages import compute, layout, live
 from simshot.stages.definition import stage_sections
 from simshot.stages.job import Job
@@ -45,7 +46,8 @@ def run_sweep(configs: Sequence[Config]) -> None:
         with compute.ray_workers(jobs) as pool:
             outcomes = [_finish(job, task) for job, task in _trained(jobs, pool)]
     if failures := [error for error in outcomes if error]:
-        raise SimshotError(f"{len(failures)} of {len(jobs)} jobs failed, the first because: {failures[0]}")
+        total = count(len(jobs), "job")
+        raise SimshotError(f"{len(failures)} of {total} failed, the first because: {failures[0]}")
 
 
 def _trained(jobs: list[Job], pool: Executor) -> Iterator[tuple[Job, Future[tuple[Files, Files]]]]:

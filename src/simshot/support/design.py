@@ -10,6 +10,7 @@ import scipy  # which imports `stats` only when it is used
 from simshot.data.rows import Array, Rows
 from simshot.errors import SimshotError
 from simshot.process import Process
+from simshot.runtime.words import count
 from simshot.simulators.base import NOTHING, Named, Parameter, Simulator
 from simshot.simulators.replay import replay, stack
 from simshot.support.bounds import TIME, Bounds
@@ -80,8 +81,8 @@ def simulate(
     solved = np.asarray(np.isfinite(y).all(axis=1))
     if not solved.any():
         raise SimshotError(
-            f"{type(simulator).__name__} solved none of {len(cases)} cases. Check that the data is in the "
-            "simulator's units, or narrow the ranges with support.widen=0."
+            f"{type(simulator).__name__} solved none of {count(len(cases), 'case')}. Check that the data is "
+            "in the simulator's units, or narrow the ranges with support.widen=0."
         )
     return as_examples(process, replace(cases, x=x, y=y)), int((~solved).sum())
 

@@ -15,6 +15,7 @@ from simshot.predictor.news import News, all_news, named_row
 from simshot.predictor.prediction import MOST_NAMED, Prediction
 from simshot.predictor.predictor import Predictor
 from simshot.predictor.shift import PROMPT
+from simshot.runtime.words import agreeing, count
 
 CONFIRMED = "The plant has drifted from the model, and that is confirmed. Update it with these results."
 UNCONFIRMED = (
@@ -154,4 +155,5 @@ def _lone_results(predictor: Predictor, rows: Rows, news: News) -> list[str]:
         "far from the model and from the results beside it. It is in no figure: see if it was mistyped."
         for row in lone[-MOST_NAMED:]
     ]
-    return notes + [f"So are {len(lone) - MOST_NAMED:,} earlier results."] * (len(lone) > MOST_NAMED)
+    more = len(lone) - MOST_NAMED
+    return notes + [f"So {agreeing(more, 'is', 'are')} {count(more, 'earlier result')}."] * (more > 0)

@@ -12,6 +12,7 @@ from simshot.predictor.predictor import Predictor
 from simshot.regression.evidence import Expectations
 from simshot.regression.history import LAG_SHARES, spans
 from simshot.regression.scaling import Logarithms
+from simshot.runtime.words import about, count
 
 CHAIN = 8  # lags in series, from a third of a row to the whole memory: together they make any delay
 MOST_FEATURES = 400  # above this, a view with a longer history is not tried
@@ -59,7 +60,7 @@ def _as_regressions_see(x: Value, predictor: Predictor) -> Value:
 
 def _lags(reading: Reading, x: Value) -> list[Value]:
     lengths = (share * reading.process.memory_rows for share in LAG_SHARES)
-    return [reading.lagged(f"lag of {rows:.3g} rows", x, rows) for rows in lengths]
+    return [reading.lagged(f"lag of {about(rows, 'row')}", x, rows) for rows in lengths]
 
 
 def _chain_lengths(reading: Reading) -> Array:
@@ -69,7 +70,7 @@ def _chain_lengths(reading: Reading) -> Array:
 def _chain(reading: Reading, x: Value) -> list[Value]:
     links = [reading.earlier("a row ago", x)]
     for rows in _chain_lengths(reading):
-        links.append(reading.lagged(f"further lag of {rows:.3g} rows", links[-1], rows))
+        links.append(reading.lagged(f"further lag of {about(rows, 'row')}", links[-1], rows))
     return links
 
 
@@ -77,7 +78,7 @@ def _delays(reading: Reading, x: Value) -> list[Value]:
     """Every row that a regression's impulse response reaches."""
     links = [x]
     for rows in range(1, min(spans(reading.process)[-1], MOST_FEATURES + 1)):
-        links.append(reading.earlier(f"{rows} rows ago", links[-1]))
+        links.append(reading.earlier(f"{count(rows, 'row')} ago", links[-1]))
     return links[1:]
 
 
@@ -90,6 +91,6 @@ def _opening(reading: Reading, x: Value) -> Value:
         first, lengths = [*first, *lasting, x * reading.measured], _chain_lengths(reading)[:-1]
     signals, fading = join(*first), []
     for rows in lengths:
-        before = state(f"start, fading in {rows:.3g} rows", signals.width)
+        before = state(f"start, fading in {about(rows, 'row')}", signals.width)
         fading.append(before.becomes(where(reading.begins, signals, before * np.exp(-1 / rows))))
     return join(*lasting, *fading)

@@ -14,6 +14,7 @@ from simshot.operating.export.student import EXACT, School
 from simshot.operating.export.teacher import Teacher, shape_of_cases
 from simshot.predictor.predictor import Predictor
 from simshot.process import Process
+from simshot.runtime.words import count
 
 MOST_ADDED = 1 / 3  # of the model's own error
 MOST_INPUTS = 300
@@ -97,7 +98,8 @@ class Portable:
             otherwise = ", or measured outputs on its first," if self.starts else ""
             notes.append(
                 f"Rows must be in time order, {process.step_s:g} s apart. A run needs "
-                f"{process.memory_rows} rows{otherwise} before it can be trusted. A blank input ends it."
+                f"{count(process.memory_rows, 'row')}{otherwise} before it can be trusted. A blank input "
+                "ends it."
             )
         return notes + ["The model learnt from synthetic data."] * self.synthetic
 

@@ -11,6 +11,7 @@ from simshot.operating.advice.constraints import Requirement, constraints
 from simshot.operating.advice.settings import Problem
 from simshot.operating.planning.options import REMEDY
 from simshot.process import Process
+from simshot.runtime.words import agreeing
 
 NEAREST_SHARE = 0.1  # of the tests, to choose among when too few meet the constraints
 
@@ -48,16 +49,18 @@ class Requirements:
 
     def allowed(self, values: Array, tests: Array, count: int) -> Array:
         """(tests,) which may be chosen, of those that end on the rows `tests`. Limits never give way."""
+        wanted = f"{count} {agreeing(count, 'test is', 'tests are')} wanted"
         if len(tests) < count:
-            raise SimshotError(f"{count} tests are wanted, but there are only {len(tests)}. Ask for fewer.")
+            are = agreeing(len(tests), "is", "are")
+            raise SimshotError(f"{wanted}, but there {are} only {len(tests)}. Ask for fewer.")
         if not (computed := np.isfinite(values[tests]).all(axis=1)).any():
             raise SimshotError(f"The model can compute none of the tests that were considered. {REMEDY}")
         within = computed & (self.shortfall(values, self.limits)[tests] == 0)
         if within.sum() < count:
+            remedy = agreeing(count, "List others", "Ask for fewer, list others")
             raise SimshotError(
-                f"{count} tests are wanted, but of the {len(tests):,} considered the model can compute "
-                f"{computed.sum():,}, and expects {within.sum():,} to stay within the limits. Ask for fewer, "
-                "list others, or check the limits."
+                f"{wanted}, but of the {len(tests):,} considered the model can compute {computed.sum():,}, "
+                f"and expects {within.sum():,} to stay within the limits. {remedy}, or check the limits."
             )
         shortfall = np.where(within, self.shortfall(values)[tests], np.inf)
         if np.count_nonzero(shortfall == 0) >= count:

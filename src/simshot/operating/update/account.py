@@ -20,7 +20,7 @@ from simshot.predictor.news import named_row
 from simshot.predictor.prediction import MOST_NAMED
 from simshot.predictor.predictor import Predictor
 from simshot.runtime.files import as_json
-from simshot.runtime.words import count
+from simshot.runtime.words import agreeing, count
 
 WORTH_TELLING = 0.05  # a change in a parameter, as a share of it
 FEWEST_TESTED = 5  # rows; with fewer, the earlier scores stay
@@ -49,7 +49,8 @@ def _replaced(before: Predictor, update: Update) -> list[str]:
         how = "has other inputs now" if np.isclose(was, value) else f"was {was:g}, and is now {value:g}"
         where = named_row(update.predictor, merged.rows, row)
         lines.append(f"Taken as a correction: {before.process.outputs[output]} at {where} {how}.")
-    return lines + [f"So were {len(places) - MOST_NAMED:,} earlier results."] * (len(places) > MOST_NAMED)
+    more = len(places) - MOST_NAMED
+    return lines + [f"So {agreeing(more, 'was', 'were')} {count(more, 'earlier result')}."] * (more > 0)
 
 
 def _replicated(before: Predictor, update: Update) -> list[str]:
