@@ -142,7 +142,7 @@ def test_a_curve_begins_at_zero_and_a_batch_may_have_a_duration():
 @pytest.mark.parametrize(
     ("rates", "reason"),
     [
-        (lambda t, x, u, p: [0], "returned 1 rates; it must return a list with one for each of a, b"),
+        (lambda t, x, u, p: [0], "returned 1 rate; it must return a list with one for each of a, b"),
         (lambda t, x, u, p: [u["U"], 0], "KeyError: 'U' (line"),
         (lambda t, x, u, p: None, "not a list of numbers"),
         (lambda t, x, u, p: [1, 0], "no settled state"),
