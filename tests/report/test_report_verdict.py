@@ -6,6 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 import simshot
+from simshot.report import scores
 from simshot.report.blocks import Statement, Table
 from simshot.report.claims import network_claim
 from simshot.report.simulator import simulator
@@ -24,10 +25,12 @@ def claiming(results, kind, low, high, on_test=None):
     claim = {"first": "a", "second": "b", "ratio": ratio, "low": low, "high": high}
     ((output, score),) = results.test_scores.items()
     errors = {name: {output: score | {"rmse": rmse}} for name, rmse in (("a", on_test or ratio), ("b", 1))}
+    models = results.selection["models"] | {"a": {"description": "a fine model"}, "b": {"description": ""}}
+    claims = dict.fromkeys(results.selection["claims"]) | {kind: claim}
     return replace(
         results,
         support_about={"source": "simulator", "notes": []},
-        selection=results.selection | {"claims": dict.fromkeys(results.selection["claims"]) | {kind: claim}},
+        selection=results.selection | {"models": models, "claims": claims},
         metrics=results.metrics | {"test": results.metrics["test"] | errors},
     )
 
@@ -56,6 +59,12 @@ def test_it_gives_the_error_in_plant_units_and_says_what_was_registered(odd):
 )
 def test_only_what_exceeds_the_noise_is_claimed(odd, kind, low, high, expected):
     assert expected in words(claiming(odd, kind, low, high))
+
+
+def test_models_are_named_in_plain_words_if_they_have_any(odd):
+    assert "This compares a fine model (a) with b." in words(claiming(odd, "simulator", 0.4, 0.7))
+    chosen = scores.models(odd).blocks[0]
+    assert "a Gaussian process (gaussian_process)" in chosen.answer + chosen.detail
 
 
 def test_a_claim_that_the_test_rows_reverse_is_not_made(odd):

@@ -70,8 +70,9 @@ def _weighed(results: Results, claim: dict[str, Any]) -> tuple[Outcome, str]:
     outcome: Outcome = "better" if high < 1 else "worse" if claim["low"] > 1 else "level"
     within = f"90% range {claim['low']:.0%} to {high:.0%}" if high < 100 else "too few rows for a range"
     detail = (
-        f"In validation, {first} had {claim['ratio']:.0%} of the error of {second} ({within}), by mean "
-        "absolute error with the largest errors capped."
+        f"This compares {results.in_words(first)} with {results.in_words(second)}. In validation, the first "
+        f"had {claim['ratio']:.0%} of the error of the second ({within}), by mean absolute error with the "
+        "largest errors capped."
     )
     if (on_test := _test_ratio(results, first, second)) is not None:
         share = f"it had {on_test:.0%}, by {results.process.traits.measure.upper()}"

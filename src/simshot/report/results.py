@@ -29,6 +29,11 @@ class Results(results.Results):
         """What an updated model had found before its latest update."""
         return self.evaluation.get("known_drift", [])
 
+    def in_words(self, model: str) -> str:
+        """What a model is, and then the name that the tables and the settings use."""
+        description = self.selection["models"][model]["description"]
+        return f"{description} ({model})" if description else model
+
     def left_out(self, output: str) -> tuple[Rows, Array, Array] | None:
         """The model's labelled rows, their measurements, and what it predicted when each was left out.
 

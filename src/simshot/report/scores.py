@@ -4,7 +4,7 @@ from typing import Any
 
 from simshot.fitting.combining import AVERAGE
 from simshot.predictor.intervals import INTERVAL_LEVEL
-from simshot.report.blocks import Block, Section, Statement, Table, listed
+from simshot.report.blocks import Block, Section, Statement, Table
 from simshot.report.claims import network_claim
 from simshot.report.results import Results
 from simshot.report.standing import independent_test_samples
@@ -38,20 +38,22 @@ def _champion(results: Results) -> Statement:
         if contenders > 1
         else "It was the only contender."
     )
+    words = results.in_words(name)
     if name == AVERAGE:
-        detail = "Each counts by its errors in validation, and those that use physics count for more."
+        members = [results.in_words(row["model"]) for row in results.evaluation["findings"][0]["rows"]]
+        words = f"a weighted average of {count(len(members), 'model')}"
+        detail = (
+            f"They are: {'; '.join(members)}. Each counts by its errors in validation, and those that use "
+            "physics count for more."
+        )
     best = results.ranking[0]
     if beaten := not models[best]["contender"] and models[best]["loss"] < models[name]["loss"]:
-        detail += f" The baseline {best} validated better, but baselines are never chosen."
+        detail += f" A baseline validated better, but baselines are never chosen: {results.in_words(best)}."
     about = results.query_about
     detail += (
         f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
         f"{count(about['test_labels'], 'other')}, which played no part in any choice."
     )
-    words = ": ".join(filter(None, [name, models[name]["description"]]))
-    if name == AVERAGE:
-        weights = results.evaluation["findings"][0]["rows"]
-        words = f"a weighted average of {listed(row['model'] for row in weights)}"
     return Statement(f"The chosen model is {words}.", detail, beaten)
 
 

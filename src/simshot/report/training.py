@@ -125,7 +125,8 @@ def _samples_needed(results: Results, model: str, output: str) -> Statement:
         return Statement(f"For {output}, there are too few samples to see a trend.")
     have = results.query_about["train_labels"]
     doubling = (
-        f"Going from {have:,} samples to {2 * have:,} would cut the error of {model} by about {gain:.0%}"
+        f"For {results.in_words(model)}, going from {have:,} samples to {2 * have:,} would cut the error by "
+        f"about {gain:.0%}"
     )
     if (rmse := results.selection["models"][model]["scores"][output]["rmse"]) is not None:
         doubling += f", from {amount(rmse, results.process.variables[output].unit)}"
