@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 
+import pandas as pd
+
 from benchmarks.figures import figure
 from benchmarks.runs import DATA, timed
 from simshot.commands.check import DRIFTED
@@ -17,6 +19,7 @@ from simshot.simulators.glycerin.plant import ROWS_PER_HOUR, operate
 QUICK_S, REPEATS = 5, 5
 MODEL, CHAMPION = "out/model", "models:/glycerin@champion"
 SMALL_HOURS, LARGE_HOURS = 200, 2_000
+LATEST_ROWS = 24  # the history that one prediction needs
 _numbers = count()
 
 
@@ -68,6 +71,8 @@ def each_command(project: Path) -> list[dict]:
 
     bare, pandas = (_seconds(project, sys.executable, "-c", code) for code in ("", "import pandas"))
     starting = f"bare Python {bare:.2f} s, `import pandas` {pandas:.2f} s"
+    pd.read_csv(project / "small.csv")[:LATEST_ROWS].to_csv(project / "latest.csv", index=False)
+    latest = seconds(f"predict {CHAMPION} latest.csv --output NEW.csv")
     small_update = seconds(f"update {MODEL} small.csv --output NEW")
     return [
         figure("`simshot --help`", seconds("--help"), "s", most=0.3, peer=starting),
@@ -75,6 +80,13 @@ def each_command(project: Path) -> list[dict]:
         pair("`simshot inspect`", "inspect {}", logs),
         pair("`simshot predict` from a folder", f"predict {MODEL} {{}} --output NEW.csv", logs),
         pair("`simshot predict` from the registry", f"predict {CHAMPION} {{}} --output NEW.csv", logs),
+        figure(
+            f"The same for {LATEST_ROWS} rows, over `import pandas`",
+            latest / pandas,
+            "×",
+            most=3,
+            peer=f"{latest:.2f} s",
+        ),
         pair("`simshot advise`", f"advise {MODEL} {{}}", logs),
         pair("`simshot check`", f"check {MODEL} {{}}", logs),
         figure(f"`simshot update`, {small}", small_update, "s", peer=f"{large}: {large_update:.3g} s"),

@@ -61,7 +61,7 @@ class Learner(LightningModule):
         self.automatic_optimization = False
         self.start, self.plan, self.rng = model, plan, np.random.default_rng(seed)
         torch.manual_seed(seed)
-        self.network = model.build()
+        self.network = Network.of(model)
         self.skip = freeze(self.network, plan.freeze)
         weights = 1.0 if doubts is None else model.y_span / doubts
         # Short windows put more of them in a batch. Validation sees what a prediction would.

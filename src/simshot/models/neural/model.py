@@ -1,22 +1,23 @@
 """A trained network with its scaling."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import torch
 
 from simshot.data.rows import Array, Rows
 from simshot.models.base import Model
-from simshot.models.neural.networks import Network
+from simshot.models.belief import Belief, Question
+from simshot.models.neural.forward import forward, matrices
 from simshot.models.neural.windows import windows
 from simshot.process import Process
 
 MOST_STRETCH = 4.0
 FARTHEST_START = 1.5  # in half-ranges from the middle: a run often begins just beyond what follows
 WARM_UP = 2  # after one memory, a slow process still shows where it began
-ROWS_PER_PASS = 16384  # keeps the activations in cache, and memory flat
+ROWS_PER_PASS, WINDOWS_PER_PASS = 16384, 256  # keeps the activations in cache, and memory flat
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,14 @@ class NetworkModel(Model):
                 y_range[:, output] = theirs.mean() + stretch * (y_range[:, output] - ours.mean())
         return replace(self, y_range=y_range)
 
-    def build(self) -> Network:
-        """A new torch module, with this model's weights if it has any."""
-        outputs = len(self.process.outputs)
-        inputs = self.x_range.shape[1] + 2 * outputs * bool(self.process.start_rows) * (1 + self.keeps_start)
-        memory = self.process.memory_rows * (self.process.traits.has_memory)
-        network = Network(inputs=inputs, outputs=outputs, memory=memory, **self.shape)
-        if self.weights:
-            network.load_state_dict({name: torch.tensor(values) for name, values in self.weights.items()})
-        return network
+    @property
+    def feature_count(self) -> int:
+        starts = bool(self.process.start_rows) * (1 + self.keeps_start)
+        return self.x_range.shape[1] + 2 * len(self.process.outputs) * starts
 
-    @cached_property
-    def _network(self) -> Network:
-        return self.build().eval().requires_grad_(False)
+    @property
+    def memory(self) -> int:
+        return self.process.memory_rows * self.process.traits.has_memory
 
     @property
     def settling_rows(self) -> int:
@@ -96,12 +92,36 @@ class NetworkModel(Model):
         return x.astype(np.float32)
 
     def predict(self, rows: Rows) -> Array:
-        features = self.features(rows)
-        index, predicts = windows(self.process, rows, warm_up=self.warm_up)
-        scaled = np.empty(rows.given.shape)
-        batch = max(ROWS_PER_PASS // index.shape[1], 1)
-        with torch.inference_mode():
-            for start in range(0, len(index), batch):
-                part, keep = index[start : start + batch], predicts[start : start + batch]
-                scaled[part[keep]] = self._network(torch.from_numpy(features[part])).numpy()[keep]
-        return self.outputs(scaled)
+        return _predictions([self], rows)[0]
+
+    @classmethod
+    def believe_many(cls, models: Sequence[Self], question: Question) -> list[Belief]:
+        """A network and its folds' copies mostly read the same windows, and then run as one."""
+        if question.settled or any(model._reading != models[0]._reading for model in models):
+            return super().believe_many(models, question)
+        return [Belief.exact(mean, question.joint) for mean in _predictions(models, question.rows)]
+
+    @cached_property
+    def _reading(self) -> tuple[Any, ...]:
+        """Whatever decides its windows, its features and the sizes of its layers."""
+        starts = self.y_range.tobytes() if self.process.start_rows else None
+        return self.process, self.shape, self.warm_up, self.keeps_start, self.x_range.tobytes(), starts
+
+    @cached_property
+    def _matrices(self) -> list[Array]:
+        return matrices(self.shape["architecture"], self.weights)
+
+
+def _predictions(models: Sequence[NetworkModel], rows: Rows) -> list[Array]:
+    """Of networks that read the rows alike."""
+    first = models[0]
+    features, (index, predicts) = first.features(rows), windows(first.process, rows, warm_up=first.warm_up)
+    layers = [np.array(each) for each in zip(*(model._matrices for model in models), strict=True)]
+    scaled = np.empty((len(models), *rows.given.shape))
+    batch = min(max(ROWS_PER_PASS // index.shape[1], 1), WINDOWS_PER_PASS)
+    for start in range(0, len(index), batch):
+        part, keep = index[start : start + batch], predicts[start : start + batch]
+        scaled[:, part[keep]] = forward(first.shape["architecture"], layers, features[part], first.memory)[
+            :, keep
+        ]
+    return [model.outputs(each) for model, each in zip(models, scaled, strict=True)]

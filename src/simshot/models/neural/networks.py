@@ -1,11 +1,14 @@
-"""The architectures. Each maps (windows, length, features) to (windows, length, outputs), causally."""
+"""The architectures to train. Each maps (windows, length, features) to the outputs there, causally."""
 
 import math
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from simshot.errors import unknown
+from simshot.models.neural.model import NetworkModel
+from simshot.models.neural.wiring import FED_BACK, delays, fed_back, with_delays
 
 
 class Recurrent(nn.Module):
@@ -25,29 +28,21 @@ class Recurrent(nn.Module):
 
 
 class Delays(nn.Module):
-    """Puts earlier inputs beside the present ones, for a network with no state."""
-
     def __init__(self, memory: int) -> None:
         super().__init__()
-        self.delays = sorted({0, memory // 16, memory // 8, memory // 4, memory // 2})
+        self.memory = memory
 
     def forward(self, x: Tensor) -> Tensor:
-        place = torch.arange(x.shape[1], device=x.device)
-        return torch.cat([x[:, (place - delay).clamp(min=0)] for delay in self.delays], dim=-1)
+        return with_delays(torch, x, self.memory)
 
 
 class Feedback(nn.Module):
-    """NARX: runs a network one row at a time on its own last two predictions, never on measurements."""
-
     def __init__(self, network: nn.Module, outputs: int) -> None:
         super().__init__()
         self.network, self.outputs = network, outputs
 
     def forward(self, x: Tensor) -> Tensor:
-        history = [x.new_zeros(len(x), self.outputs)] * 2
-        for row in x.unbind(1):
-            history.append(self.network(torch.cat([row, *history[-2:]], dim=-1)))
-        return torch.stack(history[2:], dim=1)
+        return fed_back(torch, self.network, x, self.outputs)
 
 
 class Network(nn.Module):
@@ -61,15 +56,23 @@ class Network(nn.Module):
             cell = nn.LSTM if architecture == "lstm" else nn.RNN
             body = [Recurrent(cell, size, nodes, memory) for size in [inputs, *[nodes] * (layers - 1)]]
         elif architecture in ("fnn", "narx"):
-            delays = Delays(memory)
-            first = inputs * len(delays.delays) + 2 * outputs * (architecture == "narx")
+            first = inputs * len(delays(memory)) + FED_BACK * outputs * (architecture == "narx")
             sizes = [first, *[nodes] * (layers - 1)]
-            body = [delays, *(nn.Sequential(nn.Linear(size, nodes), nn.Tanh()) for size in sizes)]
+            body = [Delays(memory), *(nn.Sequential(nn.Linear(size, nodes), nn.Tanh()) for size in sizes)]
             if architecture == "narx":
-                body, self.head = [delays], Feedback(nn.Sequential(*body[1:], self.head), outputs)
+                body, self.head = body[:1], Feedback(nn.Sequential(*body[1:], self.head), outputs)
         else:
             raise unknown("architecture", architecture, ("lstm", "rnn", "fnn", "narx"))
         self.layers = nn.Sequential(*body)
+
+    @classmethod
+    def of(cls, model: NetworkModel) -> Self:
+        """With the model's weights, if it has any."""
+        outputs = len(model.process.outputs)
+        network = cls(inputs=model.feature_count, outputs=outputs, memory=model.memory, **model.shape)
+        if model.weights:
+            network.load_state_dict({name: torch.tensor(values) for name, values in model.weights.items()})
+        return network
 
     def forward(self, x: Tensor, skip: int = 0) -> Tensor:
         """`skip` says how many layers `x` has been through already."""
