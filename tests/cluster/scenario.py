@@ -128,7 +128,7 @@ def a_multirun_shows_its_trials_and_its_failures():
     reasons = sql(
         "SELECT value FROM runs JOIN tags USING (run_uuid) WHERE name LIKE 'learning%' AND key = 'failure'"
     )
-    assert len(reasons) == 1 and "All 6 trials" in reasons[0][0], reasons
+    assert len(reasons) == 1 and "Every trial" in reasons[0][0], reasons
     trials = sql(
         "SELECT status, count(*) FROM runs JOIN tags ON value = runs.run_uuid "
         "WHERE key = 'mlflow.parentRunId' AND name LIKE 'learning%' GROUP BY status ORDER BY status"

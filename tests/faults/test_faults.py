@@ -90,7 +90,7 @@ def test_a_signal_that_a_library_swallows_still_ends_the_run(project):
 
 def test_when_every_trial_diverges_the_message_says_so(project):
     wild = ("network.rates.learning_rate=1e30", "network.rates.optimiser=sgd")
-    with pytest.raises(SimshotError, match=r"All 2 trials .* diverged.* learning rate"):
+    with pytest.raises(SimshotError, match=r"Every trial .* diverged.* learning rate"):
         project.with_reactor().run_here("out=out", *wild)
     assert not (project / "out/model").exists()
 

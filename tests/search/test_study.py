@@ -2,6 +2,7 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+import optuna
 import pytest
 
 from simshot import SimshotError
@@ -9,7 +10,7 @@ from simshot.fitting.split import folds
 from simshot.models.base import Candidate, Context, Outcome
 from simshot.runtime.progress import Progress
 from simshot.runtime.workers import InProcess, local_workers
-from simshot.search.study import Study, best_choice
+from simshot.search.study import Sampler, Study, best_choice
 from simshot.search.sweep import sweep_iterations
 from simshot.stages.journals import FolderJournal
 
@@ -73,8 +74,24 @@ def test_neither_workers_nor_resuming_change_a_study(run, bowl, tmp_path):
     assert len(resumed.tried) == 3
 
 
+def test_a_choice_that_comes_again_is_not_trained_again(run, tank_log):
+    class Two(Bowl):
+        def search_space(self):
+            return {"x": [0.3, 0.5]}
+
+    two = Two(Context(tank_log[0]))
+    trials = run(two, "a", 15, InProcess())
+    assert [trial.number for trial in trials] == list(range(15))
+    assert [trial.loss for trial in trials] == [0.01 + (trial.choice["x"] - 0.3) ** 2 for trial in trials]
+    assert len(two.tried) <= 2 * 3  # each may be tried by all three that are in flight
+
+
+def test_optuna_still_has_the_private_settings_that_our_sampler_changes():
+    assert vars(Sampler(0, 5)).keys() == vars(optuna.samplers.GPSampler()).keys()
+
+
 def test_if_all_trials_fail_the_message_says_why(run, bowl):
-    with pytest.raises(SimshotError, match=r"All 3 trials of bowl failed.*diverged"):
+    with pytest.raises(SimshotError, match=r"Every trial of bowl failed.*diverged"):
         best_choice("bowl", run(bowl(cliff=-1), "a", 3, InProcess()))
 
 

@@ -23,6 +23,7 @@ from simshot.predictor.shift import (
     unconfirmed,
 )
 from simshot.predictor.twins import repeated, twins
+from simshot.runtime.words import agreeing
 
 if TYPE_CHECKING:
     from simshot.predictor.predictor import Predictor
@@ -91,7 +92,8 @@ class News:
         return (
             f"The measured {name} contradicts the model: since {self.start(model, rows)}, the results "
             f"{how if self.shift else 'scatter more than it allows'}, and "
-            f"{missed.sum():,} of {len(missed):,} lie outside its 90% interval."
+            f"{missed.sum():,} of {len(missed):,} {agreeing(missed.sum(), 'lies', 'lie')} outside "
+            "its 90% interval."
         )
 
 

@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Mapping, MutableMapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -27,6 +27,14 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 FEWEST_PEERS = 3  # complete trials before any is pruned
 GRACE = 0.15  # share of the iterations before any is pruned
 KEPT_SHARE = 0.25  # only the best trial is used, so one that is merely typical need not finish
+
+
+class Sampler(optuna.samplers.GPSampler):
+    """Seeks the next trial less thoroughly: in a few dimensions that finds as good a one, far sooner."""
+
+    def __init__(self, seed: int, random_trials: int) -> None:
+        super().__init__(seed=seed, n_startup_trials=random_trials)
+        self._n_preliminary_samples, self._n_local_search = 512, 2
 
 
 @dataclass(frozen=True)
@@ -75,28 +83,27 @@ class Study:
                 study.enqueue_trial({name: value for name, value in first if _holds(space[name], value)})
             seed = int(np.random.SeedSequence([self.candidate.context.seed, number]).generate_state(1)[0])
             with warnings.catch_warnings(action="ignore"):
-                study.sampler = optuna.samplers.GPSampler(seed=seed, n_startup_trials=self.random_trials)
+                study.sampler = Sampler(seed, self.random_trials)
                 choice = study.ask(space).params
             if number not in done:
                 told = [done[earlier] for earlier in range(number - self.in_flight + 1)]
-                task = (
-                    self._prepared,
-                    self.train,
-                    self.validation,
-                    number,
-                    choice,
-                    _par(told) if self.prune else {},
-                )
-                running.add(workers.submit(_attempt, *task))
+                # The sampler returns to corners of the space, and the same choice would train alike.
+                if same := next((trial for trial in told if trial.choice == choice), None):
+                    keep(replace(same, number=number, started=time.time(), seconds=0.0))
+                else:
+                    task = (self._prepared, self.train, self.validation, number, choice)
+                    running.add(workers.submit(_attempt, *task, _par(told) if self.prune else {}))
             keep_finished()
+
+        def keep(trial: Trial) -> None:
+            self.journal[f"trial-{trial.number}"] = asdict(trial)
+            done[trial.number] = trial
+            progress.trial_ended(self.name, asdict(trial))
 
         def keep_finished() -> None:
             for future in [future for future in running if future.done()]:
                 running.remove(future)
-                trial = future.result()
-                self.journal[f"trial-{trial.number}"] = asdict(trial)
-                done[trial.number] = trial
-                progress.trial_ended(self.name, asdict(trial))
+                keep(future.result())
 
         for number in range(min(self.in_flight, count)):
             start(number)
@@ -118,7 +125,7 @@ def best_choice(name: str, trials: list[Trial]) -> Choice:
     complete = [trial for trial in trials if trial.state == "complete"]
     if not complete:
         raise SimshotError(
-            f"All {len(trials)} trials of {name} failed, the last because {trials[-1].failure}. "
+            f"Every trial of {name} failed, the last because {trials[-1].failure}. "
             "Lower the learning rates in its search space, or check the data for wild values."
         )
     best = min(complete, key=lambda trial: trial.loss or 0)
