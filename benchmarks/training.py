@@ -1,10 +1,10 @@
 """One fit is 750 Adam steps of a 32-unit LSTM on windows of simulated glycerin rows, in the same process and
 on one thread: the best of three. The searches are the default pretraining and fine-tuning studies, on two
-cores. The stock stack runs the same networks, spaces, sampler and iteration limits with a default Trainer, a
-DataLoader, early stopping and MLFlowLogger, one trial at a time; both fine-tune the same pretrained network.
-simshot's time includes its whole `register` stage. It prunes trials, repeats none, gives the sampler fewer
-starts, and begins pretraining from settings of its own. A best loss moves by several percent with the order
-of the batches, which the two do not share.
+cores. The stock stack runs the same networks, spaces and iteration limits with a default GPSampler and
+Trainer, a DataLoader, early stopping and MLFlowLogger, one trial at a time; both fine-tune the same
+pretrained network. simshot's time includes its whole `register` stage. It prunes trials, trains none twice,
+gives GPSampler fewer starts, and begins pretraining from settings of its own. A best loss moves by several
+percent with the order of the batches, which the two do not share.
 """
 
 import contextlib

@@ -16,6 +16,7 @@ from typing import Any
 
 from simshot.errors import SimshotError
 from simshot.runtime.stopping import stop_on_signals, stop_with_parent
+from simshot.runtime.threads import ONE_THREAD
 
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
 
@@ -141,9 +142,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(arguments)
     name = options.pop("command")
 
-    # The matrices are small: threads would slow them, and make results depend on the number of cores.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = "1"
+    os.environ.update(ONE_THREAD)  # the matrices are small, so threads would also slow them
     _collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console may lack a tag's letters

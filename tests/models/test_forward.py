@@ -10,8 +10,10 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_limits
 
+from simshot.data.rows import Rows
 from simshot.models.base import beliefs
 from simshot.models.belief import Question
 from simshot.models.neural.forward import forward, matrices
@@ -53,6 +55,15 @@ def test_networks_asked_together_answer_as_they_do_alone(context, tank_log, choi
     models = [network, others[change]()]
     for model, belief in zip(models, beliefs(models, Question(rows)), strict=True):
         assert_allclose(belief.mean, model.predict(rows), rtol=1e-5)
+
+
+def test_a_prediction_does_not_depend_on_the_number_of_threads(context, tank_log, choice, training):
+    process, _, rows = tank_log
+    model = Scratch(context, **training).fit(rows, choice | {"nodes": 48, "iterations": 1})
+    long = Rows.of(process, np.tile(rows.x, (60, 1)), run=np.zeros(60 * len(rows), int))
+    with threadpool_limits(2):
+        on_two = model.predict(long)
+    assert_array_equal(on_two, model.predict(long))
 
 
 def test_a_stored_network_neither_lists_nor_imports_torch(context, tank_log, tmp_path):

@@ -83,7 +83,9 @@ def test_a_choice_that_comes_again_is_not_trained_again(run, tank_log):
     trials = run(two, "a", 15, InProcess())
     assert [trial.number for trial in trials] == list(range(15))
     assert [trial.loss for trial in trials] == [0.01 + (trial.choice["x"] - 0.3) ** 2 for trial in trials]
-    assert len(two.tried) <= 2 * 3  # each may be tried by all three that are in flight
+    assert (
+        len(two.tried) == sum(trial.same_as is None for trial in trials) <= 2 * 3
+    )  # each may be tried by all three that are in flight
 
 
 def test_optuna_still_has_the_private_settings_that_our_sampler_changes():

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from simshot.config.in_memory import compose_in_memory
 from simshot.errors import SimshotError
@@ -13,6 +12,7 @@ from simshot.fitting.kept_cases import in_memory
 from simshot.fitting.setup import Setup
 from simshot.operating.planning import first
 from simshot.process import Process
+from simshot.runtime.threads import one_thread
 from simshot.simulators.base import Simulator
 from simshot.simulators.loading import as_simulator
 
@@ -45,6 +45,6 @@ def first_tests(
     variables = {name: {"role": role, "limits": limits.get(name)} for name, role in roles.items()}
     described: dict[str, Any] = {"name": "plant", "kind": "steady", "variables": variables}
     config = compose_in_memory({}, Process.parse(described | (CURVE if duration_s else {}), "limits"))
-    with threadpool_limits(1):  # as in `fit`
+    with one_thread():
         setup = Setup(config, simulator, cases=in_memory)
         return first.first_tests(setup, config.advice, count, duration=duration_s)

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
-from threadpoolctl import threadpool_limits
 
 from simshot.adapters.base import Adapter
 from simshot.api.predictor import Predictor
@@ -29,6 +28,7 @@ from simshot.fitting.whole import fit_all
 from simshot.process import FileFormat, Process
 from simshot.process.kinds import KINDS
 from simshot.runtime.progress import say
+from simshot.runtime.threads import one_thread
 from simshot.runtime.workers import CAN_FORK, local_workers, worker_count
 from simshot.simulators.base import Simulator
 from simshot.simulators.columns import Columns
@@ -73,7 +73,7 @@ def fit(
     folder = config.budget.folder
     cases = partial(in_folder, Path(folder).expanduser()) if folder else in_memory
     setup = Setup(config, simulator, partial(local_workers, count), cases=cases, cores=count)
-    with threadpool_limits(1):  # as on the command line: results must not depend on the number of cores
+    with one_thread():
         predictor, results = fit_all(setup, train or config.query.train, test or config.query.test, table)
     return Predictor.around(replace(predictor, advice=config.advice.model_dump(mode="json")), vars(results))
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from simshot.api.summary import summary
 from simshot.data.load import Source
@@ -17,6 +16,7 @@ from simshot.predictor import predictor, storage
 from simshot.predictor.folder import DATA_FOLDER, DESCRIPTION, own_entries
 from simshot.runtime.files import as_json, write_text
 from simshot.runtime.progress import say
+from simshot.runtime.threads import one_thread
 
 if TYPE_CHECKING:
     from simshot.operating.advice.answer import Advice
@@ -89,7 +89,7 @@ class Predictor(predictor.Predictor):
         from simshot.operating.update.account import account, updated_results
         from simshot.operating.update.update import update
 
-        with threadpool_limits(1):  # as in a fit: results must not depend on the number of cores
+        with one_thread():
             found = update(self, data)
         if not found:
             say("The model has already learnt every one of these results, and stays as it is.")

@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from simshot.data.rows import Array, Rows
 from simshot.process import Process
-from simshot.runtime.words import about
+from simshot.runtime.words import rounded_count
 
 LAG_SHARES = (1 / 16, 1 / 6, 1 / 2)  # time constants, as shares of the process's memory
 LONGEST_SPAN = 1.5  # of a moving mean, in memories
@@ -26,7 +26,7 @@ def with_history(process: Process, rows: Rows, columns: Array) -> Array:
 def feature_names(process: Process) -> list[str]:
     """The names of the columns of `with_history(process, rows, rows.x)`."""
     if process.traits.has_memory:
-        lags = [f" (lag {about(share * process.memory_rows, 'row')})" for share in LAG_SHARES]
+        lags = [f" (lag {rounded_count(share * process.memory_rows, 'row')})" for share in LAG_SHARES]
         return [name + lag for lag in ("", *lags) for name in process.inputs]
     return process.inputs + (["time", "√time"] if process.traits.time_is_input else [])
 

@@ -51,7 +51,7 @@ def _champion(results: Results) -> Statement:
         detail += f" A baseline validated better, but baselines are never chosen: {results.in_words(best)}."
     about = results.query_about
     detail += (
-        f" It learnt from {count(about['train_labels'], 'measured row')} and was tested on "
+        f" The model learnt from {count(about['train_labels'], 'measured row')} and was tested on "
         f"{count(about['test_labels'], 'other')}, which played no part in any choice."
     )
     return Statement(f"The chosen model is {words}.", detail, beaten)

@@ -12,11 +12,11 @@ from typing import Any
 
 from simshot.errors import SimshotError
 from simshot.runtime.sources import INSTALLED, imported_modules
+from simshot.runtime.threads import ONE_THREAD
 
 RETRIES = 5  # of a task whose worker died; one that raises is not repeated
 ANSWER_WITHIN_S = 5
 # Threads would make results depend on the node.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class RayWorkers(Executor):

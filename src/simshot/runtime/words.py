@@ -8,7 +8,7 @@ def count(how_many: SupportsInt, noun: str) -> str:
     return f"{int(how_many):,} {agreeing(how_many, noun, noun + 's')}"
 
 
-def about(how_much: float, noun: str) -> str:
+def rounded_count(how_much: float, noun: str) -> str:
     """To three digits, such as '1 row' and '1.5 rows'."""
     rounded = f"{how_much:.3g}"
     return f"{rounded} {noun}" + "s" * (rounded != "1")

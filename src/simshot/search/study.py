@@ -30,11 +30,11 @@ KEPT_SHARE = 0.25  # only the best trial is used, so one that is merely typical 
 
 
 class Sampler(optuna.samplers.GPSampler):
-    """Seeks the next trial less thoroughly: in a few dimensions that finds as good a one, far sooner."""
+    """Seeks the next trial from fewer starts: Optuna's own number suits spaces far larger than ours."""
 
     def __init__(self, seed: int, random_trials: int) -> None:
         super().__init__(seed=seed, n_startup_trials=random_trials)
-        self._n_preliminary_samples, self._n_local_search = 512, 2
+        self._n_preliminary_samples, self._n_local_search = 512, 3
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Trial:
     failure: str = ""
     started: float = 0.0
     seconds: float = 0.0
+    same_as: int | None = None  # the earlier trial with this choice, whose result it took
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Study:
                 told = [done[earlier] for earlier in range(number - self.in_flight + 1)]
                 # The sampler returns to corners of the space, and the same choice would train alike.
                 if same := next((trial for trial in told if trial.choice == choice), None):
-                    keep(replace(same, number=number, started=time.time(), seconds=0.0))
+                    keep(replace(same, number=number, started=time.time(), seconds=0.0, same_as=same.number))
                 else:
                     task = (self._prepared, self.train, self.validation, number, choice)
                     running.add(workers.submit(_attempt, *task, _par(told) if self.prune else {}))
@@ -167,7 +168,8 @@ def _holds(distribution: Any, value: Any) -> bool:
 
 def _par(told: list[Trial]) -> dict[int, float]:
     """The lower quartile, over complete trials, of the best loss up to each iteration."""
-    curves = [np.array(trial.curve) for trial in told if trial.state == "complete" and trial.curve]
+    trained = [trial for trial in told if trial.state == "complete" and trial.same_as is None]
+    curves = [np.array(trial.curve) for trial in trained if trial.curve]
     if len(curves) < FEWEST_PEERS:
         return {}
     iterations = max(curves, key=len)[:, 0]

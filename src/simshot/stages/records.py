@@ -100,7 +100,8 @@ def trial_run(study: str, trial: dict[str, Any]) -> Run:
         params={key(name): value for name, value in (trial["choice"] | trial["found"]).items()},
         metrics={"trial/loss": loss, "trial/curve": trial["curve"]},
         tags={"kind": "trial", "study": study, "state": trial["state"]}
-        | ({"failure": trial["failure"]} if trial["failure"] else {}),
+        | ({"failure": trial["failure"]} if trial["failure"] else {})
+        | ({} if trial.get("same_as") is None else {"same_as": str(trial["same_as"])}),
         status=TRIAL_STATUS[trial["state"]],
     )
 

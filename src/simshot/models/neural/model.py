@@ -13,11 +13,12 @@ from simshot.models.belief import Belief, Question
 from simshot.models.neural.forward import forward, matrices
 from simshot.models.neural.windows import windows
 from simshot.process import Process
+from simshot.runtime.threads import one_blas_thread
 
 MOST_STRETCH = 4.0
 FARTHEST_START = 1.5  # in half-ranges from the middle: a run often begins just beyond what follows
 WARM_UP = 2  # after one memory, a slow process still shows where it began
-ROWS_PER_PASS, WINDOWS_PER_PASS = 16384, 256  # keeps the activations in cache, and memory flat
+ROWS_PER_PASS, WINDOWS_PER_PASS = 16384, 512  # keeps the activations in cache, and memory flat
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,10 @@ def _predictions(models: Sequence[NetworkModel], rows: Rows) -> list[Array]:
     features, (index, predicts) = first.features(rows), windows(first.process, rows, warm_up=first.warm_up)
     layers = [np.array(each) for each in zip(*(model._matrices for model in models), strict=True)]
     scaled = np.empty((len(models), *rows.given.shape))
-    batch = min(max(ROWS_PER_PASS // index.shape[1], 1), WINDOWS_PER_PASS)
-    for start in range(0, len(index), batch):
-        part, keep = index[start : start + batch], predicts[start : start + batch]
-        scaled[:, part[keep]] = forward(first.shape["architecture"], layers, features[part], first.memory)[
-            :, keep
-        ]
+    batch = min(max(ROWS_PER_PASS // index.shape[1], 1), WINDOWS_PER_PASS // len(models) + 1)
+    with one_blas_thread(), np.errstate(all="ignore"):
+        for start in range(0, len(index), batch):
+            part, keep = index[start : start + batch], predicts[start : start + batch]
+            found = forward(first.shape["architecture"], layers, features[part], first.memory)
+            scaled[:, part[keep]] = found[:, keep]
     return [model.outputs(each) for model, each in zip(models, scaled, strict=True)]

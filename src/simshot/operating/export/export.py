@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from simshot.errors import SimshotError
 from simshot.operating.export.portable import Added, Portable
 from simshot.predictor.predictor import Predictor
 from simshot.runtime.extras import require
 from simshot.runtime.files import publishing
+from simshot.runtime.threads import one_thread
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +24,7 @@ class Exported:
 
 def export(predictor: Predictor, path: Path) -> Exported:
     write = _writer(path)
-    with threadpool_limits(1):  # the file must not depend on the number of cores
+    with one_thread():
         portable = Portable.of(predictor)
     with publishing(path) as draft:
         write(portable, draft)

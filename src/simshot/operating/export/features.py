@@ -12,7 +12,7 @@ from simshot.predictor.predictor import Predictor
 from simshot.regression.evidence import Expectations
 from simshot.regression.history import LAG_SHARES, spans
 from simshot.regression.scaling import Logarithms
-from simshot.runtime.words import about, count
+from simshot.runtime.words import count, rounded_count
 
 CHAIN = 8  # lags in series, from a third of a row to the whole memory: together they make any delay
 MOST_FEATURES = 400  # above this, a view with a longer history is not tried
@@ -60,7 +60,7 @@ def _as_regressions_see(x: Value, predictor: Predictor) -> Value:
 
 def _lags(reading: Reading, x: Value) -> list[Value]:
     lengths = (share * reading.process.memory_rows for share in LAG_SHARES)
-    return [reading.lagged(f"lag of {about(rows, 'row')}", x, rows) for rows in lengths]
+    return [reading.lagged(f"lag of {rounded_count(rows, 'row')}", x, rows) for rows in lengths]
 
 
 def _chain_lengths(reading: Reading) -> Array:
@@ -70,7 +70,7 @@ def _chain_lengths(reading: Reading) -> Array:
 def _chain(reading: Reading, x: Value) -> list[Value]:
     links = [reading.earlier("a row ago", x)]
     for rows in _chain_lengths(reading):
-        links.append(reading.lagged(f"further lag of {about(rows, 'row')}", links[-1], rows))
+        links.append(reading.lagged(f"further lag of {rounded_count(rows, 'row')}", links[-1], rows))
     return links
 
 
@@ -91,6 +91,6 @@ def _opening(reading: Reading, x: Value) -> Value:
         first, lengths = [*first, *lasting, x * reading.measured], _chain_lengths(reading)[:-1]
     signals, fading = join(*first), []
     for rows in lengths:
-        before = state(f"start, fading in {about(rows, 'row')}", signals.width)
+        before = state(f"start, fading in {rounded_count(rows, 'row')}", signals.width)
         fading.append(before.becomes(where(reading.begins, signals, before * np.exp(-1 / rows))))
     return join(*lasting, *fading)
