@@ -134,15 +134,17 @@ class Learner(LightningModule):
                 share *= min((iteration + 1) / (RISE * plan.iterations), 1)
                 optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
             x, y, known = self._batch()
-            loss = ((self.network(x, self.skip) - y) * known).square().sum() / (2 * known.count_nonzero())
+            predicted = self.network(x, self.skip)
+            # The loss's slope, by hand: autograd's few extra steps would show in a network this small.
+            slope = (predicted.detach() - y).mul_(known).mul_(known).div_(known.count_nonzero())
             for tensor in self.trainable:  # `zero_grad` does the same, at a cost that shows here
                 tensor.grad = None
-            loss.backward()
+            predicted.backward(slope)
             if plan.anchored:  # the optimiser adds l2 · weight, which makes this l2 · (weight − anchor)
                 gradients: Any = [tensor.grad for tensor in self.trainable]
                 torch._foreach_sub_(gradients, self.anchors, alpha=plan.l2)
             optimiser.step()
-        if not loss.isfinite():
+        if not slope.square().sum().isfinite():
             raise FloatingPointError(f"training diverged at a learning rate of {plan.learning_rate:.3g}")
         if self.held_out:
             self._validate(last, *self.held_out)
