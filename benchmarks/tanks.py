@@ -1,13 +1,13 @@
 """Real data, default settings, median of three seeds. The free-run RMSE is over test rows 50 to 1,023; the
-first 50 levels start the state. FSL-LSTM is `model=fsl_lstm`, with one seed. The wrong simulator lowers the
-level when the pump runs, whatever its parameters.
+first 50 levels start the state. FSL-LSTM is `model=fsl_lstm`. The wrong simulator lowers the level when the
+pump runs, whatever its parameters.
 """
 
 import shutil
 from pathlib import Path
 
 from benchmarks.figures import figure
-from benchmarks.runs import DATA, interval_figure, metrics, over_seeds, run, score, scratch, winners
+from benchmarks.runs import DATA, interval_figure, over_seeds, score, scratch, winners
 
 SETTINGS = "process=tanks", f"query.train={DATA / 'tanks/train.csv'}", f"query.test={DATA / 'tanks/test.csv'}"
 OUTPUT = "level_V"
@@ -18,7 +18,8 @@ def measure() -> list[dict]:
     figures = []
     for rows, best, fine_tuned in ((256, 0.25, 0.33), (1024, 0.18, 0.25)):
         runs, what = over_seeds(*SETTINGS, f"query.shots={rows}"), f"{rows:,} rows"
-        networks = [metrics(run(*SETTINGS, f"query.shots={rows}", "model=fsl_lstm", "seed=0"))]
+        networks = over_seeds(*SETTINGS, f"query.shots={rows}", "model=fsl_lstm")
+        seeds = ", ".join(f"{score([each], 'fsl_lstm', OUTPUT):.3f}" for each in networks)
         rmse = {model: score(runs, model, OUTPUT) for model in ("champion", "calibrated")}
         rmse |= {model: score(networks, model, OUTPUT) for model in ("fsl_lstm", "lstm")}
         beside = f"{winners(runs)}; `calibrated` {rmse['calibrated']:.3f} V"
@@ -29,7 +30,7 @@ def measure() -> list[dict]:
                 rmse["fsl_lstm"],
                 "V",
                 most=fine_tuned,
-                peer=f"from scratch {rmse['lstm']:.3f} V",
+                peer=f"each seed {seeds}; from scratch {rmse['lstm']:.3f} V",
             ),
             interval_figure(what, runs, OUTPUT, "V"),
         ]
