@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import scipy.linalg  # noqa: F401  Its BLAS must be loaded for the thread limit to reach it.
+import scipy.linalg  # noqa: F401  Loaded during a fit, its BLAS would keep to one thread afterwards too.
 
 from simshot.adapters.base import Adapter
 from simshot.api.predictor import Predictor

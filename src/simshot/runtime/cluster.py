@@ -16,7 +16,6 @@ from simshot.runtime.threads import ONE_THREAD
 
 RETRIES = 5  # of a task whose worker died; one that raises is not repeated
 ANSWER_WITHIN_S = 5
-# Threads would make results depend on the node.
 
 
 class RayWorkers(Executor):
