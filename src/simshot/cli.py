@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from simshot.errors import SimshotError
-from simshot.runtime.stopping import stop_on_signals, stop_with_parent
+from simshot.runtime.stopping import stop_on_signals
 from simshot.runtime.threads import ONE_THREAD
 
 MODEL_HELP = "a model folder, or a registry address such as models:/glycerin@champion"
@@ -148,7 +148,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # a console may lack a tag's letters
     stopped_by = stop_on_signals()
     if name == "stage":
-        stop_with_parent()
+        from simshot.runtime.under_dvc import stop_with_dvc
+
+        stop_with_dvc()
     try:
         status = getattr(import_module(f"simshot.commands.{name}"), name)(**options)
         sys.stdout.flush()  # so that a failure to write is met here, and not as Python shuts down

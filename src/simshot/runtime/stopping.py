@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 import threading
-import time
 
 GRACE_S = 15  # to tidy up; after that the process just ends, which loses no finished work
 
@@ -27,15 +26,3 @@ def stop_on_signals() -> list[int]:
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:  # as it is for a script's background job
         signal.signal(signal.SIGINT, stop)
     return received
-
-
-def stop_with_parent() -> None:
-    """A killed DVC leaves its stage running, and that would write into the next run's files."""
-    parent = os.getppid()
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

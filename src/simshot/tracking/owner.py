@@ -1,9 +1,7 @@
 """The process that diaries belong to. When it is gone, so are their pipelines."""
 
-import os
 import platform
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Self
 import psutil
 from filelock import FileLock, Timeout
 
+from simshot.runtime.under_dvc import dvc_process
 from simshot.tracking.diary import SUFFIX, Diary
 from simshot.tracking.store import Store
 
@@ -27,12 +26,7 @@ class Owner:
     @classmethod
     def here(cls, store: Store) -> Self:
         """DVC, if this is one of its stages, since they come and go. Otherwise this process."""
-        process = psutil.Process()
-        if stage := os.environ.get("DVC_STAGE"):
-            with suppress(psutil.Error):  # a shell or a launcher may stand between the two
-                while process.environ().get("DVC_STAGE") == stage and (parent := process.parent()):
-                    process = parent
-        return cls(store.diaries, HOST, process.pid)
+        return cls(store.diaries, HOST, (dvc_process() or psutil.Process()).pid)
 
     @classmethod
     def all_of(cls, store: Store) -> list[Self]:
