@@ -19,9 +19,9 @@ import os, sys, time
 dvc = int(os.environ["DVC_PID"])
 while sys.argv[1] == "before" and os.path.exists(f"/proc/{dvc}/cwd"):
     time.sleep(0.01)
-from simshot.runtime.under_dvc import dvc_process, stop_with_dvc
+from simshot.runtime.under_dvc import dvc_pid, stop_with_dvc
 stop_with_dvc()
-print(dvc_process().pid == dvc, flush=True) if sys.argv[1] != "before" else None
+print(dvc_pid() == dvc, flush=True) if sys.argv[1] != "before" else None
 time.sleep(0.3 if sys.argv[1] == "never" else 5)
 print("went on", file=sys.stderr)
 """

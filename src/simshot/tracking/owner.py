@@ -1,5 +1,6 @@
 """The process that diaries belong to. When it is gone, so are their pipelines."""
 
+import os
 import platform
 import time
 from dataclasses import dataclass
@@ -7,10 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-import psutil
 from filelock import FileLock, Timeout
 
-from simshot.runtime.under_dvc import dvc_process
+from simshot.runtime.under_dvc import dvc_pid, is_alive
 from simshot.tracking.diary import SUFFIX, Diary
 from simshot.tracking.store import Store
 
@@ -26,7 +26,7 @@ class Owner:
     @classmethod
     def here(cls, store: Store) -> Self:
         """DVC, if this is one of its stages, since they come and go. Otherwise this process."""
-        return cls(store.diaries, HOST, (dvc_process() or psutil.Process()).pid)
+        return cls(store.diaries, HOST, dvc_pid() or os.getpid())
 
     @classmethod
     def all_of(cls, store: Store) -> list[Self]:
@@ -65,10 +65,7 @@ class Owner:
     @property
     def is_alive(self) -> bool:
         """False for a process on another machine: there, only its recorder's lock can vouch for it."""
-        try:
-            return self.host == HOST and psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
+        return self.host == HOST and is_alive(self.pid)
 
 
 def left_behind(store: Store) -> list[Diary]:
